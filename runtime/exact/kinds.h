@@ -1,0 +1,56 @@
+// What the translator counts. The Lua source `exact` makes quantities out of these.
+#pragma once
+
+#include <stdint.h>
+
+// An fp_PRECISION_WIDTH kind counts as Intel's FP_ARITH_INST_RETIRED does: 1 an instruction, 2 a fused
+// multiply-add. Multiplying by the lanes gives FLOPs.
+#define LUPE_KINDS(X)                                                                              \
+    X(instructions)                                                                                \
+    X(fp_dp_scalar)                                                                                \
+    X(fp_dp_128)                                                                                   \
+    X(fp_dp_256)                                                                                   \
+    X(fp_dp_512)                                                                                   \
+    X(fp_sp_scalar)                                                                                \
+    X(fp_sp_128)                                                                                   \
+    X(fp_sp_256)                                                                                   \
+    X(fp_sp_512)                                                                                   \
+    X(fp_hp_scalar)                                                                                \
+    X(fp_hp_128)                                                                                   \
+    X(fp_hp_256)                                                                                   \
+    X(fp_hp_512)                                                                                   \
+    X(flops_bf16)                                                                                  \
+    X(flops_x87)                                                                                   \
+    X(flops_dp_masked_off) /* FLOPs of the lanes that an AVX-512 mask switched off */              \
+    X(flops_sp_masked_off)                                                                         \
+    X(flops_hp_masked_off)                                                                         \
+    X(fp_instructions) /* instructions that add to any kind above */                               \
+    X(fp_compares)                                                                                 \
+    X(fp_conversions)                                                                              \
+    X(fp_divides) /* divide and square-root instructions */                                        \
+    X(int_divides)                                                                                 \
+    X(int_ops)        /* arithmetic, logic, shift and compare instructions on general registers */ \
+    X(vector_int_ops) /* the same on vector registers, 1 an instruction */                         \
+    X(tile_instructions)                                                                           \
+    X(loads)                                                                                       \
+    X(stores)                                                                                      \
+    X(load_bytes)                                                                                  \
+    X(store_bytes)                                                                                 \
+    X(branches) /* every jump, call and return */                                                  \
+    X(conditional_branches)                                                                        \
+    X(calls)                                                                                       \
+    X(atomics)                                                                                     \
+    X(system_calls)                                                                                \
+    X(spin_instructions) /* the instructions of wait loops that hold `pause` */
+
+enum kind {
+#define X(name) KIND_##name,
+    LUPE_KINDS(X)
+#undef X
+        KIND_COUNT
+};
+
+typedef uint64_t kind_set;
+
+#define KIND_BIT(name) ((kind_set)1 << KIND_##name)
+#define EVERY_KIND (((kind_set)1 << KIND_COUNT) - 1)
