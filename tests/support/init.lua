@@ -1,0 +1,102 @@
+-- What the specs share: running programs, scratch folders, and reading errors.
+local lfs = require "lfs"
+
+local support = {}
+
+support.root = lfs.currentdir()
+support.lupe_path = support.root .. "/build/bin/lupe"
+
+function support.quote(word) return "'" .. tostring(word):gsub("'", "'\\''") .. "'" end
+
+function support.read(path)
+  local file = io.open(path, "rb")
+  if not file then return nil end
+  local text = file:read "*a"
+  file:close()
+  return text
+end
+
+-- Makes the file's folders too.
+function support.write(path, text)
+  os.execute("mkdir -p " .. support.quote(path:match "^(.*)/"))
+  local file = assert(io.open(path, "wb"))
+  file:write(text)
+  file:close()
+  return path
+end
+
+local scratch = io.popen("mktemp -d"):read "*l"
+os.execute("chmod 755 " .. support.quote(scratch))
+support.sweeper = newproxy(true)
+getmetatable(support.sweeper).__gc = function() os.execute("rm -rf " .. support.quote(scratch)) end
+
+-- A new empty folder that anyone may write to. It is removed when the tests end.
+local folders = 0
+function support.folder()
+  folders = folders + 1
+  local path = scratch .. "/" .. folders
+  os.execute("mkdir -m 777 " .. support.quote(path))
+  return path
+end
+
+-- Runs an argument vector, away from the user's own configuration. Options: env, stdin (text), cwd and
+-- timeout (seconds). Returns { status, out, err }.
+function support.run(argv, options)
+  options = options or {}
+  local words = { "env", "-u", "LUPE_PATH" }
+  local env = { XDG_CONFIG_HOME = scratch .. "/config", XDG_STATE_HOME = scratch .. "/state" }
+  for name, value in pairs(options.env or {}) do
+    env[name] = value
+  end
+  for name, value in pairs(env) do
+    words[#words + 1] = support.quote(name .. "=" .. value)
+  end
+  words[#words + 1] = "timeout -s KILL " .. (options.timeout or 60)
+  for _, word in ipairs(argv) do
+    words[#words + 1] = support.quote(word)
+  end
+  local input = options.stdin and support.write(scratch .. "/in", options.stdin) or "/dev/null"
+  local line = ("cd %s && %s <%s >%s/out 2>%s/err"):format(
+    support.quote(options.cwd or support.root),
+    table.concat(words, " "),
+    input,
+    scratch,
+    scratch
+  )
+  local status = os.execute(line)
+  return {
+    status = status % 256 == 0 and status / 256 or 128 + status % 128,
+    out = support.read(scratch .. "/out"),
+    err = support.read(scratch .. "/err"),
+  }
+end
+
+-- Runs `lupe ARGUMENTS`. options.through is a list of words to put before it.
+function support.lupe(arguments, options)
+  local argv = { unpack(options and options.through or {}) }
+  argv[#argv + 1] = support.lupe_path
+  for _, word in ipairs(arguments) do
+    argv[#argv + 1] = word
+  end
+  return support.run(argv, options)
+end
+
+-- Runs `lupe perfctr -o FILE.json ARGUMENTS`. Returns the decoded document, and the run.
+function support.perfctr(arguments, options)
+  local file = support.folder() .. "/result.json"
+  local run = support.lupe({ "perfctr", "-o", file, unpack(arguments) }, options)
+  return require("cjson").decode(assert(support.read(file), run.err)), run
+end
+
+-- The text of the error that fn raises.
+function support.failure(fn, ...)
+  local ok, problem = pcall(fn, ...)
+  assert(not ok, "expected an error")
+  return tostring(problem)
+end
+
+function support.contains(text, part)
+  if not text:find(part, 1, true) then error(("expected %q in:\n%s"):format(part, text), 2) end
+end
+
+return support
