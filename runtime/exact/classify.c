@@ -49,17 +49,17 @@ static void add_fp_arithmetic(const ZydisDecodedInstruction *instruction, struct
         [FORMAT_PS] = {KIND_fp_sp_scalar, KIND_flops_sp_masked_off, 32},
         [FORMAT_PH] = {KIND_fp_hp_scalar, KIND_flops_hp_masked_off, 16},
     };
-    static const struct {
-        uint8_t flops, elements; // of one lane, which is what a mask bit governs
-    } lanes[] = {
-        [OP_FP] = {1, 1},           [OP_FP_DIVIDE] = {1, 1},   [OP_FP_TWICE] = {2, 1},
-        [OP_FP_FOUR_FMAS] = {8, 1}, [OP_COMPLEX_MUL] = {6, 2}, [OP_COMPLEX_MULADD] = {8, 2},
+    // A lane is what one mask bit governs: a number, real or complex.
+    static const uint8_t lane_flops[] = {
+        [OP_FP] = 1,           [OP_FP_DIVIDE] = 1,   [OP_FP_TWICE] = 2,
+        [OP_FP_FOUR_FMAS] = 8, [OP_COMPLEX_MUL] = 6, [OP_COMPLEX_MULADD] = 8,
     };
     enum operation operation = operation_of(instruction->mnemonic);
     enum format format = format_of(instruction->mnemonic);
     bool scalar = format >= FORMAT_SD;
     unsigned precision = scalar ? format - FORMAT_SD : format;
-    unsigned flops = lanes[operation].flops, elements = lanes[operation].elements;
+    unsigned flops = lane_flops[operation];
+    unsigned elements = operation == OP_COMPLEX_MUL || operation == OP_COMPLEX_MULADD ? 2 : 1;
     unsigned bits = vector_bits(instruction);
 
     if (scalar)

@@ -12,8 +12,8 @@ enum operation {
     OP_FP_DIVIDE,      // 1, on the divider
     OP_FP_TWICE,       // 2: fused multiply-add and dot product
     OP_FP_FOUR_FMAS,   // 8
-    OP_COMPLEX_MUL,    // 6 for each pair of lanes
-    OP_COMPLEX_MULADD, // 8 for each pair of lanes
+    OP_COMPLEX_MUL,    // 6 for each complex number
+    OP_COMPLEX_MULADD, // 8 for each complex number
 
     OP_BF16_DOT,
     OP_X87,
