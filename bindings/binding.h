@@ -2,7 +2,8 @@
 //
 //     LUPE_BINDING(NAME) { ...push a table...; return 1; }
 //
-// becomes lupe.core.NAME, opened on first use. Misuse raises; a failed system call returns nil, message, errno.
+// becomes lupe.core.NAME, opened on first use. Misuse raises; a failed system call returns nil, message,
+// errno.
 #pragma once
 
 #include <errno.h>
@@ -16,14 +17,15 @@ struct binding {
     lua_CFunction open;
 };
 
-#define LUPE_BINDING(name)                                                                            \
-    static int open_##name(lua_State *L);                                                             \
-    static const struct binding binding_##name                                                        \
+#define LUPE_BINDING(name)                                                                               \
+    static int open_##name(lua_State *L);                                                                \
+    static const struct binding binding_##name                                                           \
         __attribute__((used, section("lupe_bindings"), aligned(sizeof(void *)))) = {#name, open_##name}; \
     static int open_##name(lua_State *L)
 
 // The same for a binding in the Makefile's SEPARATE list.
-#define LUPE_SEPARATE_BINDING(name) __attribute__((visibility("default"))) int luaopen_lupe_core_##name(lua_State *L)
+#define LUPE_SEPARATE_BINDING(name) \
+    __attribute__((visibility("default"))) int luaopen_lupe_core_##name(lua_State *L)
 
 // A host that links the bindings in stores the root of its tree under this key of the registry.
 #define LUPE_PREFIX_KEY "lupe.prefix"

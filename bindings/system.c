@@ -84,6 +84,16 @@ static int terminal(lua_State *L)
     return 2;
 }
 
+static int seek(lua_State *L)
+{
+    off_t at = lseek(luaL_checkint(L, 1), (off_t)luaL_optnumber(L, 2, 0),
+                     lua_isnoneornil(L, 2) ? SEEK_CUR : SEEK_SET);
+    if (at < 0)
+        return push_failure(L, errno);
+    lua_pushnumber(L, (double)at);
+    return 1;
+}
+
 static int identity(lua_State *L)
 {
     struct utsname names;
@@ -99,9 +109,16 @@ static int identity(lua_State *L)
 LUPE_BINDING(system)
 {
     static const luaL_Reg functions[] = {
-        {"now", now},           {"kind", kind},           {"may", may},
-        {"list", list},         {"make_folder", make_folder}, {"set_mode", set_mode},
-        {"real_path", real_path}, {"terminal", terminal},   {"identity", identity},
+        {"now", now},
+        {"kind", kind},
+        {"may", may},
+        {"list", list},
+        {"make_folder", make_folder},
+        {"set_mode", set_mode},
+        {"real_path", real_path},
+        {"terminal", terminal},
+        {"identity", identity},
+        {"seek", seek},
         {NULL, NULL},
     };
     luaL_newlib(L, functions);

@@ -3,9 +3,7 @@ local support = require "support"
 
 describe("C test", function()
   local programs = os.getenv "LUPE_C_TESTS"
-  if not programs then
-    it("programs", function() pending "only `make test` knows the list" end)
-  end
+  if not programs then it("programs", function() pending "only `make test` knows the list" end) end
   for program in (programs or ""):gmatch "%S+" do
     it(program, function()
       local run = support.run({ program }, { timeout = 120 })

@@ -13,3 +13,4 @@
 ---@field real_path fun(path: string): string?, string?, integer?
 ---@field terminal fun(descriptor: integer): integer?, integer? Columns and rows, if it is a terminal.
 ---@field identity fun(): { host: string, kernel: string, architecture: string, pid: integer }
+---@field seek fun(descriptor: integer, to?: integer): integer?, string?, integer? Tells, or moves, its position.

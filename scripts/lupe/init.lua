@@ -1,21 +1,18 @@
----Lupe's library. Each member loads on first use, so naming the library costs nothing.
+---Lupe's library. The member lupe.NAME is the module lupe/NAME.lua, loaded on first use.
 ---@class lupe
 local lupe = {}
 
----The members that are one function of a module. Any other name is the module lupe.NAME itself.
----@type table<string, string[]>
-local functions = {}
-
 return setmetatable(lupe, {
   __index = function(_, name)
-    local place = functions[name]
-    local value
-    if place then
-      value = require("lupe." .. place[1])[place[2]]
-    else
-      value = require("lupe." .. name)
+    local module = "lupe." .. tostring(name)
+    local found, member = pcall(require, module)
+    if found then
+      lupe[name] = member
+      return member
     end
-    lupe[name] = value
-    return value
+    if type(member) == "string" and member:find("module '" .. module .. "' not found", 1, true) then
+      return nil
+    end
+    error(member, 0)
   end,
 })

@@ -1,12 +1,125 @@
+local core = require "lupe.core"
+local errors = require "lupe.errors"
+local options = require "lupe.options"
+
+local FAILURE, WRAPPER_FAILURE = 1, 125
+
+---The `lupe` command itself, described as any tool is.
+local launcher = {
+  command = "lupe",
+  summary = "Measure and explore the performance of programs",
+  description = "With no operand, Lupe opens a Lua prompt.",
+  usage = "[OPTIONS] [TOOL ARGUMENTS... | FILE.lua ARGUMENTS...]",
+  wrapper = true,
+  options = {
+    { "-e --execute", value = "CODE", many = true, help = "Run Lua code" },
+    { "-i --interactive", help = "Open the prompt after the code or the script has run" },
+    {
+      "--source",
+      value = "NAME",
+      help = "Run the prompt or script under a source that translates, such as exact",
+    },
+  },
+  examples = {
+    { "lupe perfctr -C 0-1 -g FLOPS_DP ./a.out", "Count a program's floating-point operations on two CPUs." },
+    { 'lupe -e \'print(lupe.measure { "OS", run = { "ls" } })\'', "Use the library." },
+  },
+}
+
+---What is running, for the message and the status of a failure.
+local running = { command = "lupe" }
+
+---@param tool lupe.Tool
+---@param values table<string, any>
+---@return boolean answered
+local function answer_common_options(tool, values)
+  if values.help then
+    io.stdout:write(options.help(tool))
+  elseif values.version then
+    io.stdout:write("lupe ", core.version, "\n")
+  end
+  return values.help or values.version
+end
+
+---@param name string
+---@param words string[]
+---@param called_as? string A LIKWID name.
+---@return integer?
+local function run_tool(name, words, called_as)
+  local tool = require("lupe.tools").load(name)
+  tool.command, tool.likwid = called_as or tool.command, called_as ~= nil
+  running = tool
+  local values, operands = options.parse(tool, words)
+  if answer_common_options(tool, values) then return 0 end
+  return tool.main(values, operands, tool)
+end
+
+---@param name string
 ---@param argv string[]
+local function enter_source(name, argv)
+  local source = require("lupe.sources").find(name)
+  if not source.reexecute or not source.active then
+    errors.raise(
+      ("the %s source does not translate"):format(name),
+      ("Give it to a measurement: source = %q."):format(name)
+    )
+  elseif not source.active { in_process = true } then
+    source.reexecute(core.prefix .. "/bin/lupe", { argv[0], unpack(argv) })
+  end
+end
+
+---@param chunk? function
+---@param problem? string
+---@return function
+local function compiled(chunk, problem) return chunk or error(problem, 0) end
+
+---@param argv string[] From index 0.
+---@return integer?
+local function run(argv)
+  local called_as = argv[0]:match "likwid%-[^/]+$"
+  if called_as then return run_tool(called_as:sub(8):lower(), { unpack(argv) }, called_as) end
+  local values, operands = options.parse(launcher, argv)
+  if operands[1] == "help" and operands[2] then return run_tool(operands[2], { "--help" }) end
+  values.help = values.help or operands[1] == "help"
+  if answer_common_options(launcher, values) then
+    if not values.help then return 0 end
+    io.stdout:write(
+      "\nTools:\n  ",
+      (require("lupe.tables").text(require("lupe.tools").summaries()):gsub("\n(.)", "\n  %1"))
+    )
+    return 0
+  end
+  if values.source then enter_source(values.source, argv) end
+  local first = not values.execute and table.remove(operands, 1)
+  if first and not first:find "/" and not first:find "%.lua$" then return run_tool(first, operands) end
+
+  _G.arg, operands[0] = operands, first or argv[0]
+  for i, code in ipairs(values.execute or {}) do
+    local name = i == 1 and "=(command line)" or ("=(command line %d)"):format(i)
+    require("lupe.chunks")[name] = code
+    compiled(loadstring(code, name))(unpack(operands))
+  end
+  if first then compiled(loadfile(first))(unpack(operands)) end
+  if values.interactive or not (first or values.execute) then return require("lupe.prompt").run() end
+end
+
+---@param problem any
+---@return any
+local function add_traceback(problem)
+  if not os.getenv "LUPE_DEBUG" then return problem end
+  return debug.traceback(tostring(problem), 2)
+end
+
+---Runs a command line. This is the one place that prints an error.
+---@param argv string[] From index 0.
 ---@return integer status
 return function(argv)
   _G.lupe = require "lupe"
-  if argv[1] == "-e" then
-    assert(loadstring(argv[2], "=(command line)"))()
-  else
-    _G.arg = { [0] = argv[1], unpack(argv, 2) }
-    assert(loadfile(argv[1]))(unpack(argv, 2))
-  end
-  return 0
+  local ok, outcome = xpcall(run, add_traceback, argv)
+  local flushed, problem = io.stdout:flush()
+  if ok and flushed then return type(outcome) == "number" and outcome or 0 end
+  ---@type any
+  local failure = ok and "cannot write to standard output: " .. tostring(problem) or outcome
+  io.stderr:write(running.command, ": ", tostring(failure), "\n")
+  return errors.is(failure) and failure.status or running.wrapper and WRAPPER_FAILURE or FAILURE
 end

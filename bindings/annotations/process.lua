@@ -1,0 +1,38 @@
+---@meta
+
+---@class (partial) lupe.core
+---@field process lupe.core.process
+
+---@class lupe.core.process
+---@field start fun(request: lupe.core.ProcessRequest): lupe.core.Process?, string?, integer?
+---@field replace fun(request: lupe.core.ProcessRequest): nil, string, integer An exec of path, argv and env.
+---@field own_usage fun(): number, number, integer, integer, integer, integer As an outcome's `usage`.
+---@field raise fun(signal: integer)
+
+---@class lupe.core.ProcessRequest
+---@field path string
+---@field argv string[]
+---@field env? table<string, string|false> Changes to this process's environment; false removes.
+---@field cpus? integer[] The affinity mask.
+---@field hold? boolean Stop before the exec, until `release`.
+---@field stdin? file*
+---@field stdout? file*
+---@field stderr? file*
+
+---Until it is closed, the signals that this process is sent go to the command.
+---@class lupe.core.Process
+---@field pid fun(self): integer
+---@field release fun(self): boolean?, string?, integer? Fails as the exec did.
+---@field wait fun(self, seconds?: number): lupe.Outcome?, integer? Also a signal that asked this process to end.
+---@field kill fun(self) Kills the command and every descendant.
+---@field close fun(self) Kills a command that has not ended.
+
+---How a command ended.
+---@class lupe.Outcome
+---@field pid integer
+---@field status integer The exit status, or 128 plus the signal.
+---@field signal? integer
+---@field time number Elapsed seconds.
+---@field survivors boolean Whether descendants were still running.
+---@field usage number[] User and system seconds, minor and major faults, voluntary and involuntary switches.
+---@field interruption? integer A signal that asked Lupe itself to end.

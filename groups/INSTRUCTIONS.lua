@@ -1,0 +1,20 @@
+return {
+  summary = "The instruction mix",
+  description = [[The shares overlap, since one instruction can both load and compute.]],
+  include = { "CLOCK" },
+  counts = { "instructions", "int_ops", "vector_int_ops", "fp_instructions", "loads", "stores", "branches" },
+  metrics = {
+    { "Instructions [MIPS]", function(c) return c.instructions / c.time / 1e6 end },
+    { "Integer operations [MOP/s]", function(c) return c.int_ops / c.time / 1e6 end },
+    { "Integer share [%]", function(c) return 100 * c.int_ops / c.instructions end },
+    { "Vector integer share [%]", function(c) return 100 * c.vector_int_ops / c.instructions end },
+    { "Floating-point share [%]", function(c) return 100 * c.fp_instructions / c.instructions end },
+    { "Load share [%]", function(c) return 100 * c.loads / c.instructions end },
+    { "Store share [%]", function(c) return 100 * c.stores / c.instructions end },
+    { "Branch share [%]", function(c) return 100 * c.branches / c.instructions end },
+    { "Call share [%]", function(c) return 100 * c.calls / c.instructions end },
+    { "Atomic share [%]", function(c) return 100 * c.atomics / c.instructions end },
+    { "Spin-wait share [%]", function(c) return 100 * c.spin_instructions / c.instructions end },
+    { "Instructions per system call", function(c) return c.instructions / c.system_calls end },
+  },
+}

@@ -1,0 +1,294 @@
+#include "process.h"
+
+#include "clock.h"
+#include "relay.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static struct rlimit former_descriptor_limit;
+static bool descriptor_limit_raised;
+static int open_processes;
+
+// Descendants that outlived their command. They are this process's children now, so it must bury them.
+static pid_t *strays;
+static size_t stray_count;
+
+bool process_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max)
+        return false;
+    former_descriptor_limit = limit;
+    limit.rlim_cur = limit.rlim_max;
+    descriptor_limit_raised = setrlimit(RLIMIT_NOFILE, &limit) == 0;
+    return descriptor_limit_raised;
+}
+
+static void add_usage(struct process_usage *sum, const struct rusage *usage, int sign)
+{
+    sum->user_time += sign * (usage->ru_utime.tv_sec * INT64_C(1000000) + usage->ru_utime.tv_usec);
+    sum->system_time += sign * (usage->ru_stime.tv_sec * INT64_C(1000000) + usage->ru_stime.tv_usec);
+    sum->minor_faults += sign * usage->ru_minflt;
+    sum->major_faults += sign * usage->ru_majflt;
+    sum->voluntary_switches += sign * usage->ru_nvcsw;
+    sum->involuntary_switches += sign * usage->ru_nivcsw;
+}
+
+void process_own_usage(struct process_usage *usage)
+{
+    struct rusage part;
+    *usage = (struct process_usage){0};
+    getrusage(RUSAGE_SELF, &part);
+    add_usage(usage, &part, 1);
+    getrusage(RUSAGE_CHILDREN, &part);
+    add_usage(usage, &part, 1);
+}
+
+static bool has_children(void)
+{
+    siginfo_t info;
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+static void append(pid_t **list, size_t *count, pid_t pid)
+{
+    pid_t *longer = realloc(*list, (*count + 1) * sizeof pid);
+    if (!longer)
+        return;
+    longer[(*count)++] = pid;
+    *list = longer;
+}
+
+// The caller frees the list. Orphans become children of the main thread.
+static pid_t *list_children(size_t *count)
+{
+    *count = 0;
+    if (!has_children())
+        return NULL;
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/children", getpid());
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    pid_t *children = NULL;
+    for (char word[16]; fscanf(file, "%15s", word) == 1;)
+        append(&children, count, (pid_t)strtol(word, NULL, 10));
+    fclose(file);
+    return children;
+}
+
+// The children that the command's descendants have left to this process.
+static pid_t *list_orphans(const struct process *process, size_t *count)
+{
+    size_t total;
+    pid_t *children = list_children(&total);
+    *count = 0;
+    for (size_t i = 0; i < total; i++) {
+        bool known = relay_aims_at(children[i]);
+        for (size_t j = 0; j < process->stranger_count && !known; j++)
+            known = process->strangers[j] == children[i];
+        if (!known)
+            children[(*count)++] = children[i];
+    }
+    return children;
+}
+
+static void bury_strays(void)
+{
+    for (size_t i = stray_count; i-- > 0;)
+        if (waitpid(strays[i], NULL, WNOHANG) != 0)
+            strays[i] = strays[--stray_count];
+}
+
+// Returns only on failure, with errno. Safe after vfork.
+static int become(const struct process_request *request, pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        return ESRCH;
+    for (int stream = 0; stream < 3; stream++) {
+        int source = request->streams[stream];
+        if (source >= 0 && (source == stream ? fcntl(stream, F_SETFD, 0) : dup2(source, stream)) < 0)
+            return errno;
+    }
+    if (request->affinity && affinity_set(0, request->affinity) < 0)
+        return errno;
+    if (descriptor_limit_raised)
+        setrlimit(RLIMIT_NOFILE, &former_descriptor_limit);
+    relay_restore_in_child();
+    execve(request->path, request->argv, request->envp);
+    return errno;
+}
+
+// vfork copies no page tables, so its cost does not grow with the script's memory.
+static int start_at_once(struct process *process, const struct process_request *request)
+{
+    volatile int error = 0;
+    pid_t parent = getpid();
+    process->start = clock_nanoseconds(CLOCK_MONOTONIC);
+    // NOLINTBEGIN(clang-analyzer-*.vfork, clang-analyzer-unix.Vfork): the child only makes system calls
+    pid_t pid = vfork();
+    if (pid == 0) {
+        error = become(request, parent);
+        _exit(127);
+    }
+    // NOLINTEND(clang-analyzer-*.vfork, clang-analyzer-unix.Vfork)
+    if (pid < 0)
+        return -errno;
+    process->pid = pid;
+    return -error;
+}
+
+// The child waits at a socket for one byte. It answers with what it has used so far, which is not the
+// command's, and then with errno if the exec fails.
+static _Noreturn void wait_at_gate(int gate, const struct process_request *request, pid_t parent)
+{
+    char go;
+    struct rusage usage;
+    gate = gate < 3 ? fcntl(gate, F_DUPFD_CLOEXEC, 3) : gate;
+    if (request->affinity)
+        affinity_set(0, request->affinity);
+    if (read(gate, &go, 1) == 1 && getrusage(RUSAGE_SELF, &usage) == 0 &&
+        write(gate, &usage, sizeof usage) > 0) {
+        int error = become(request, parent);
+        send(gate, &error, sizeof error, MSG_NOSIGNAL);
+    }
+    _exit(127);
+}
+
+static int start_held(struct process *process, const struct process_request *request)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return -errno;
+    pid_t parent = getpid(), pid = _Fork();
+    if (pid == 0) {
+        close(ends[0]);
+        wait_at_gate(ends[1], request, parent);
+    }
+    int status = pid < 0 ? -errno : 0;
+    close(ends[1]);
+    process->gate = ends[0];
+    process->pid = pid < 0 ? 0 : pid;
+    return status;
+}
+
+int process_start(struct process *process, const struct process_request *request)
+{
+    *process = (struct process){.gate = -1, .slot = relay_reserve()};
+    if (process->slot < 0)
+        return process->slot;
+    process->open = true;
+    // Orphans come to this process and not to init, so that what they used is counted.
+    if (open_processes++ == 0)
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+    bury_strays();
+    process->strangers = list_children(&process->stranger_count);
+    int status = request->hold ? start_held(process, request) : start_at_once(process, request);
+    relay_aim(process->slot, process->pid);
+    if (status < 0)
+        process_close(process);
+    return status;
+}
+
+int process_release(struct process *process)
+{
+    if (process->gate < 0)
+        return 0;
+    struct rusage before;
+    int error = 0;
+    process->start = clock_nanoseconds(CLOCK_MONOTONIC);
+    if (send(process->gate, "", 1, MSG_NOSIGNAL) == 1 && read(process->gate, &before, sizeof before) > 0) {
+        add_usage(&process->usage, &before, -1);
+        if (read(process->gate, &error, sizeof error) != sizeof error)
+            error = 0;
+    }
+    close(process->gate);
+    process->gate = -1;
+    return -error;
+}
+
+static bool reap(struct process *process, pid_t pid, int options)
+{
+    int status;
+    struct rusage usage;
+    pid_t reaped = TEMP_FAILURE_RETRY(wait4(pid, &status, options, &usage));
+    if (reaped == 0)
+        return false;
+    if (reaped > 0)
+        add_usage(&process->usage, &usage, 1);
+    if (pid == process->pid) {
+        process->end = clock_nanoseconds(CLOCK_MONOTONIC);
+        process->wait_status = reaped > 0 ? status : -1;
+        process->ended = true;
+        relay_aim(process->slot, 0);
+    }
+    return true;
+}
+
+static void reap_ended(struct process *process)
+{
+    reap(process, process->pid, WNOHANG);
+    size_t count;
+    pid_t *orphans = list_orphans(process, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!reap(process, orphans[i], WNOHANG) && process->ended) {
+            process->survivors = true;
+            append(&strays, &stray_count, orphans[i]);
+        }
+    free(orphans);
+}
+
+int process_wait(struct process *process, int64_t nanoseconds)
+{
+    int64_t deadline = clock_nanoseconds(CLOCK_MONOTONIC) + nanoseconds;
+    for (;;) {
+        if (!process->ended)
+            reap_ended(process);
+        int interruption = relay_take_interruption();
+        int64_t left = deadline - clock_nanoseconds(CLOCK_MONOTONIC);
+        if (interruption || process->ended || (nanoseconds >= 0 && left <= 0))
+            return interruption;
+        relay_sleep(nanoseconds < 0 ? -1 : left);
+    }
+}
+
+void process_kill(struct process *process)
+{
+    if (!process->ended && process->pid > 0) {
+        kill(process->pid, SIGKILL);
+        reap(process, process->pid, 0);
+    }
+    // Each generation's death hands the next one over.
+    for (bool found = true; found;) {
+        size_t count;
+        pid_t *orphans = list_orphans(process, &count);
+        found = false;
+        for (size_t i = 0; i < count; i++)
+            if (kill(orphans[i], SIGKILL) == 0)
+                found = reap(process, orphans[i], 0);
+        free(orphans);
+    }
+}
+
+void process_close(struct process *process)
+{
+    if (!process->open)
+        return;
+    if (!process->ended)
+        process_kill(process);
+    if (process->gate >= 0)
+        close(process->gate);
+    free(process->strangers);
+    if (--open_processes == 0)
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
+    relay_release(process->slot);
+    process->open = false;
+}

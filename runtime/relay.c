@@ -1,0 +1,146 @@
+#include "relay.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum { FREE = 0, IDLE = -1 };
+
+static volatile sig_atomic_t targets[RELAY_MAX_TARGETS]; // a process id, FREE or IDLE
+static volatile sig_atomic_t interruption;
+static int slots_taken;
+static int alarm_bell; // an eventfd, since a handler may run in any thread
+static struct sigaction former_actions[NSIG];
+static sigset_t former_mask, relayed;
+
+// Faults, broken pipes and profiling timers concern this process alone.
+static void choose_signals(void)
+{
+    static const int standard[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGUSR1,  SIGUSR2, SIGALRM, SIGTERM,
+                                   SIGCHLD, SIGCONT, SIGTSTP, SIGURG,  SIGWINCH, SIGXCPU, SIGPWR};
+    sigemptyset(&relayed);
+    for (size_t i = 0; i < sizeof standard / sizeof *standard; i++)
+        sigaddset(&relayed, standard[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(&relayed, number);
+}
+
+// The terminal signals its whole foreground group, and so has reached the command already. Only its hang-up
+// goes to the session leader alone. An alarm is the command's, as it would have been across an exec.
+static bool reached_only_us(int number, const siginfo_t *info)
+{
+    if (number == SIGCHLD)
+        return false;
+    if (info->si_code <= 0)
+        return true;
+    return number == SIGALRM || (number == SIGHUP && getsid(0) == getpid());
+}
+
+static void stop_as_asked(void)
+{
+    struct sigaction ours;
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    sigaction(SIGTSTP, &former_actions[SIGTSTP], &ours);
+    raise(SIGTSTP);
+    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
+    sigaction(SIGTSTP, &ours, NULL);
+}
+
+static void pass_on(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    int error = errno;
+    if (reached_only_us(number, info))
+        for (int slot = 0; slot < RELAY_MAX_TARGETS; slot++)
+            if (targets[slot] > 0 && targets[slot] != info->si_pid)
+                kill(targets[slot], number);
+    bool asks_to_end = number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+    if (asks_to_end && former_actions[number].sa_handler != SIG_IGN)
+        interruption = number;
+    if (number == SIGTSTP)
+        stop_as_asked();
+    eventfd_write(alarm_bell, 1);
+    errno = error;
+}
+
+static int take_over(void)
+{
+    alarm_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (alarm_bell < 0)
+        return -errno;
+    interruption = 0;
+    choose_signals();
+    pthread_sigmask(SIG_BLOCK, &relayed, &former_mask);
+    struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP};
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&relayed, number) == 1)
+            sigaction(number, &action, &former_actions[number]);
+    return 0;
+}
+
+int relay_reserve(void)
+{
+    if (slots_taken == RELAY_MAX_TARGETS)
+        return -EAGAIN;
+    int status = slots_taken == 0 ? take_over() : -pthread_sigmask(SIG_BLOCK, &relayed, NULL);
+    if (status < 0)
+        return status;
+    int slot = 0;
+    while (targets[slot] != FREE)
+        slot++;
+    targets[slot] = IDLE;
+    slots_taken++;
+    return slot;
+}
+
+void relay_aim(int slot, pid_t target)
+{
+    targets[slot] = target > 0 ? target : IDLE;
+    pthread_sigmask(SIG_UNBLOCK, &relayed, NULL);
+}
+
+void relay_release(int slot)
+{
+    relay_aim(slot, 0);
+    targets[slot] = FREE;
+    if (--slots_taken > 0)
+        return;
+    pthread_sigmask(SIG_SETMASK, &former_mask, NULL);
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&relayed, number) == 1)
+            sigaction(number, &former_actions[number], NULL);
+    close(alarm_bell);
+}
+
+bool relay_aims_at(pid_t pid)
+{
+    for (int slot = 0; slot < RELAY_MAX_TARGETS; slot++)
+        if (targets[slot] == pid)
+            return true;
+    return false;
+}
+
+void relay_restore_in_child(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&relayed, number) == 1)
+            signal(number, former_actions[number].sa_handler == SIG_IGN ? SIG_IGN : SIG_DFL);
+    pthread_sigmask(SIG_SETMASK, &former_mask, NULL);
+}
+
+void relay_sleep(int64_t nanoseconds)
+{
+    struct timespec time = {nanoseconds / 1000000000, nanoseconds % 1000000000};
+    ppoll(&(struct pollfd){.fd = alarm_bell, .events = POLLIN}, 1, nanoseconds < 0 ? NULL : &time, NULL);
+    eventfd_t rings;
+    eventfd_read(alarm_bell, &rings);
+}
+
+int relay_take_interruption(void)
+{
+    return __atomic_exchange_n(&interruption, 0, __ATOMIC_RELAXED);
+}

@@ -1,0 +1,30 @@
+// While commands run, this process passes the signals that it is sent on to them.
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum { RELAY_MAX_TARGETS = 256 };
+
+// Takes over the signals, unless another command already has, and leaves them all blocked.
+// Returns a slot, or a negative errno.
+int relay_reserve(void);
+
+// Names the slot's command, or 0 for none, and unblocks the signals.
+void relay_aim(int slot, pid_t target);
+
+// Frees the slot. The last one gives the signals their former handlers and mask.
+void relay_release(int slot);
+
+bool relay_aims_at(pid_t pid);
+
+// For a new child: puts back the handlers and the mask that it would have inherited. Safe after vfork.
+void relay_restore_in_child(void);
+
+// Sleeps until a signal comes or the time is over. A negative time never ends.
+void relay_sleep(int64_t nanoseconds);
+
+// The latest signal that asked this process to end, or 0. Asking forgets it.
+int relay_take_interruption(void);

@@ -1,0 +1,106 @@
+local errors = require "lupe.errors"
+local system = require("lupe.core").system
+
+---Reading files, and writing them whole or not at all.
+local files = {}
+
+---@param message string What io.open said.
+---@return string
+local function reason(message) return (message:match ".*: (.*)$" or message) end
+
+---Reads a file.
+---@param path string
+---@param limit? integer The most bytes to read.
+---@return string? text
+---@return string? problem
+function files.read(path, limit)
+  local file, problem = io.open(path, "rbe")
+  if not file then return nil, reason(problem or "") end
+  local content
+  content, problem = file:read(limit or "*a")
+  file:close()
+  return content or not problem and "" or nil, problem
+end
+
+---Whether anything has this name.
+---@param path string
+---@return boolean
+function files.exists(path) return system.kind(path) ~= nil end
+
+---The names in a folder, sorted. A folder that cannot be read has none.
+---@param folder string
+---@return string[]
+function files.list(folder)
+  local names = system.list(folder) or {}
+  table.sort(names)
+  return names
+end
+
+---Makes a folder and those above it.
+---@param folder string
+function files.make_folder(folder)
+  for after in (folder .. "/"):gmatch "[^/]+()/" do
+    local path = folder:sub(1, after - 1)
+    local made, problem = system.make_folder(path)
+    if not made and not system.kind(path) then errors.raise(("cannot make %s: %s"):format(path, problem)) end
+  end
+end
+
+---A device, a pipe or an open stream is written in place. Anything else is replaced by a finished copy.
+---@param path string
+---@return string target
+---@return string? draft
+local function destination(path)
+  local kind = system.kind(path)
+  if kind == "folder" then errors.raise(("cannot write %s: it is a folder"):format(path)) end
+  if kind then
+    local allowed, problem = system.may(path, "write")
+    if not allowed then errors.raise(("cannot write %s: %s"):format(path, problem)) end
+    if kind ~= "file" or path:find "^/dev/std" or path:find "^/dev/fd/" or path:find "^/proc/" then
+      return path
+    end
+  end
+  local target = system.real_path(path) or path
+  local identity = system.identity()
+  return target, ("%s.lupe-%s-%d"):format(target:match "^.*/" or "", identity.host, identity.pid)
+end
+
+---@param path string
+---@param name string
+---@param mode string
+---@return file*
+local function open(path, name, mode)
+  local file, problem = io.open(path, mode --[[@as openmode]])
+  if not file then errors.raise(("cannot write %s: %s"):format(name, reason(problem or ""))) end
+  return file --[[@as file*]]
+end
+
+---Raises the error that files.write would, and leaves nothing behind.
+---@param path string
+function files.check_writable(path)
+  if path == "" or path:find "/$" then errors.raise(("cannot write '%s': it names no file"):format(path)) end
+  local _, draft = destination(path)
+  if not draft then return end
+  open(draft, path, "wbxe"):close()
+  os.remove(draft)
+end
+
+---Writes a file atomically: a failure leaves the old content.
+---@param path string
+---@param content string
+function files.write(path, content)
+  local target, draft = destination(path)
+  local file = draft and open(draft, path, "wbxe") or open(target, path, "abe")
+  local existed, mode = system.kind(target)
+  if draft and existed then system.set_mode(draft, mode) end
+  local written, problem = file:write(content)
+  local done, close_problem = file:close()
+  if written and done and draft then
+    done, problem = os.rename(draft, target)
+  end
+  if written and done then return end
+  if draft then os.remove(draft) end
+  errors.raise(("cannot write %s: %s"):format(path, reason(tostring(problem or close_problem))))
+end
+
+return files

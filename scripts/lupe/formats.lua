@@ -1,0 +1,76 @@
+local errors = require "lupe.errors"
+local files = require "lupe.files"
+local paths = require "lupe.paths"
+
+---The formats of a result. Each is one module, lupe/formats/SUFFIX.lua, that returns a lupe.Format.
+local formats = {}
+
+---@alias lupe.Format fun(result: lupe.Result): string
+
+---The options that choose a tool's output, for its table of options.
+---@type table<"output"|"csv"|"json", lupe.Option>
+formats.options = {
+  output = { "-o --output", value = "FILE", help = "Write the report to a .txt, .csv, .json or .html file" },
+  csv = { "-O --csv", help = "Print CSV" },
+  json = { "--json", help = "Print JSON" },
+}
+
+---A result as text in some format.
+---@param result lupe.Result
+---@param suffix string
+---@return string
+function formats.render(result, suffix) return require("lupe.formats." .. suffix)(result) end
+
+---@param path string
+---@param known? table<string, any> The default is the formats of a result.
+---@return string?
+local function suffix_of(path, known)
+  local suffix = path:match "[^/]%.(%w+)$"
+  if not suffix then return nil end
+  suffix = suffix:lower()
+  if
+    known and known[suffix]
+    or not known and files.exists(("%s/formats/%s.lua"):format(paths.library, suffix))
+  then
+    return suffix
+  end
+  local suffixes = {}
+  for i, name in ipairs(known and require("lupe.text").keys(known) or files.list(paths.library .. "/formats")) do
+    suffixes[i] = "." .. name:gsub("%.lua$", "")
+  end
+  errors.raise(
+    ("cannot tell a format from the name %s"):format(path),
+    "End it in one of " .. table.concat(suffixes, ", ") .. "."
+  )
+end
+
+---Checks where a report is to go, before any work starts, and gives the function that delivers it.
+---If the file fails after all, the report is printed, so that the measurement is not lost.
+---@param options { output?: string, csv?: boolean, json?: boolean }
+---@param renderers? table<string, fun(value: any): string> By suffix, for a report that is not a result.
+---@return fun(value: any)
+function formats.output(options, renderers)
+  if options.csv and options.json then errors.raise "-O and --json exclude each other" end
+  local path, asked = options.output, options.csv and "csv" or options.json and "json"
+  local suffix = path and suffix_of(path, renderers) or asked or "txt"
+  if asked and asked ~= suffix then
+    errors.raise(
+      ("%s asks for another format than the name %s"):format(options.csv and "-O" or "--json", path)
+    )
+  end
+  if path then files.check_writable(path) end
+  return function(value)
+    local text = renderers and renderers[suffix](value) or formats.render(value, suffix)
+    if not path then
+      io.stdout:write(text)
+      return
+    end
+    io.stdout:flush()
+    local written, problem = pcall(files.write, path, text)
+    if written then return end
+    io.stdout:write(text)
+    error(problem, 0)
+  end
+end
+
+return formats

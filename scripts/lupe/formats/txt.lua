@@ -1,0 +1,159 @@
+-- A result as tables for the terminal.
+local core = require "lupe.core"
+local notes = require "lupe.notes"
+local tables = require "lupe.tables"
+local text = require "lupe.text"
+
+local MAX_THREAD_COLUMNS = 16 -- every CPU is shown, but threads can be thousands
+local PAGE_WIDTH = 120
+
+---@class lupe.TextLine
+---@field name string
+---@field kind "counts"|"metrics"
+---@field source string
+---@field notes string
+---@field cells string[]
+
+---@param footnotes table
+---@param sentence string
+---@return string reference
+local function footnote(footnotes, sentence)
+  if not footnotes[sentence] then
+    footnotes[#footnotes + 1] = sentence
+    footnotes[sentence] = "[" .. #footnotes .. "]"
+  end
+  return footnotes[sentence]
+end
+
+---@param entry lupe.Entry
+---@param line lupe.TextLine
+---@param footnotes table
+---@return string
+local function references(entry, line, footnotes)
+  local name, list = line.name, {}
+  local function add(sentence) list[#list + 1] = footnote(footnotes, sentence) end
+  if not entry.total[line.kind][name] then
+    add("Missing: " .. notes.absence(entry, name))
+    return list[1]
+  end
+  if notes.is_translated(entry, name) then add(notes.translated) end
+  local quality = notes.quality(entry.total, name)
+  if quality then add("* The value is " .. quality .. ".") end
+  if entry.missing_in_columns[name] and #entry.columns > 1 then
+    add("Missing in columns: " .. notes.absence(entry, name))
+  end
+  return table.concat(list)
+end
+
+---@param entry lupe.Entry
+---@param shown lupe.Column[]
+---@param footnotes table
+---@return lupe.TextLine[]
+local function lines_of(entry, shown, footnotes)
+  local lines = {}
+  for _, kind in ipairs { "counts", "metrics" } do
+    for _, name in ipairs(kind == "counts" and entry.count_names or entry.metric_names) do
+      local line =
+        { name = name, kind = kind, source = kind == "counts" and entry.sources[name] or "", cells = {} }
+      for i, column in ipairs(shown) do
+        local value = column[kind][name]
+        line.cells[i] = text.number(value)
+          .. (value and column.quality and column.quality[name] and "*" or "")
+      end
+      if #entry.columns > 1 then
+        local least, greatest, mean = notes.statistics(entry, kind, name)
+        if kind == "counts" and mean and mean >= 1000 then mean = math.floor(mean + 0.5) end
+        table.move(
+          { text.number(least), text.number(greatest), text.number(mean) },
+          1,
+          3,
+          #shown + 1,
+          line.cells
+        )
+      end
+      line.notes, lines[#lines + 1] = references(entry, line, footnotes), line
+    end
+  end
+  return lines
+end
+
+---One table with some of the columns.
+---@param lines lupe.TextLine[]
+---@param headings string[]
+---@param first integer
+---@param last integer
+---@return string
+local function block(lines, headings, first, last)
+  local rows =
+    { header = { "", "Source", unpack(headings, first, last) }, align = "ll" .. ("r"):rep(last - first + 1) }
+  for i, line in ipairs(lines) do
+    if i > 1 and line.kind ~= lines[i - 1].kind then rows[#rows + 1] = {} end
+    local row = { line.name, line.source, unpack(line.cells, first, last) }
+    row[#row + 1], rows[#rows + 1] = line.notes, row
+  end
+  return (tables.text(rows):gsub("(\n%-[- ]-)  %-*\n", "%1\n"))
+end
+
+---As many tables as it takes to fit all columns on the page.
+---@param lines lupe.TextLine[]
+---@param headings string[]
+---@param page integer
+---@return string
+local function blocks(lines, headings, page)
+  local margin, widths = 0, {}
+  for _, line in ipairs(lines) do
+    margin = math.max(margin, #line.name + #"  hardware  [1][2]")
+    for i, cell in ipairs(line.cells) do
+      widths[i] = math.max(widths[i] or #headings[i], #cell)
+    end
+  end
+  local parts, first, used = {}, 1, margin
+  for i, width in ipairs(widths) do
+    -- The three statistics stay together.
+    local needed = headings[i] == "Min" and width + widths[i + 1] + widths[i + 2] + 6 or width + 2
+    if i > first and used + needed > page and headings[i] ~= "Max" and headings[i] ~= "Mean" then
+      parts[#parts + 1], first, used = block(lines, headings, first, i - 1), i, margin
+    end
+    used = used + width + 2
+  end
+  parts[#parts + 1] = block(lines, headings, first, #headings)
+  return table.concat(parts, "\n")
+end
+
+---@param entry lupe.Entry
+---@param footnotes table
+---@param page integer
+---@return string
+local function section(entry, footnotes, page)
+  local columns, shown, headings = entry.columns, { entry.total }, { "Total" }
+  local title = (entry.region and "Region " .. entry.region .. ", group " or "Group ") .. entry.group
+  if #columns == 1 and columns[1].cpu then
+    headings[1] = notes.heading(columns[1])
+  elseif #columns > MAX_THREAD_COLUMNS and not columns[1].cpu then
+    title = ("%s, over %d threads (CSV and JSON list each)"):format(title, #columns)
+  elseif #columns > 1 then
+    for i, column in ipairs(columns) do
+      shown[i + 1], headings[i + 1] = column, notes.heading(column)
+    end
+  end
+  if #columns > 1 then table.move({ "Min", "Max", "Mean" }, 1, 3, #headings + 1, headings) end
+  return text.printable(title) .. "\n" .. blocks(lines_of(entry, shown, footnotes), headings, page)
+end
+
+---@type lupe.Format
+return function(result)
+  local page = core.system.terminal(1) or PAGE_WIDTH
+  local banner = { { "CPU:", result.machine.cpu_name or result.machine.cpu or "unknown" } }
+  if result.command then banner[#banner + 1] = { "Command:", text.command_line(result.command) } end
+  if result.exit and result.exit ~= 0 then banner[#banner + 1] = { "Exit status:", tostring(result.exit) } end
+  local parts, footnotes = { tables.text(banner) }, {}
+  for _, entry in ipairs(result.results) do
+    parts[#parts + 1] = section(entry, footnotes, page)
+  end
+  local lines = {}
+  for i, sentence in ipairs(footnotes) do
+    lines[i] = ("%s %s\n"):format(footnotes[sentence], text.wrap(text.printable(sentence), page, "    "))
+  end
+  parts[#parts + 1] = lines[1] and table.concat(lines)
+  return table.concat(parts, "\n")
+end

@@ -1,0 +1,73 @@
+local core = require "lupe.core"
+local files = require "lupe.files"
+
+---The machine as /sys, /proc and /dev/cpu describe it. With $LUPE_SYSROOT they lie under that folder, so every
+---path into them goes through this module.
+local machine = {}
+
+---The folder of the recorded machine, if there is one.
+---@return string?
+function machine.root()
+  local root = os.getenv "LUPE_SYSROOT"
+  return root ~= "" and root or nil
+end
+
+---Where a system file really is.
+---@param path string Such as "/sys/devices/system/cpu/online".
+---@return string
+function machine.path(path) return (machine.root() or "") .. path end
+
+---A short system file, without its final newline.
+---@param path string
+---@return string? text
+---@return string? problem
+function machine.read(path)
+  local content, problem = files.read(machine.path(path))
+  return content and (content:gsub("\n$", "")), problem
+end
+
+---The names in a system folder, sorted.
+---@param path string
+---@return string[]
+function machine.list(path) return files.list(machine.path(path)) end
+
+---@class lupe.Processor
+---@field key string Vendor, family, model and stepping, as in GenuineIntel-6-8F-8. On Arm, the MIDR.
+---@field name string
+---@field virtual boolean Whether it runs under a hypervisor.
+
+---@type lupe.Processor?
+local processor
+
+---What the first CPU says of itself.
+---@return lupe.Processor
+function machine.processor()
+  if processor then return processor end
+  local info = "\n" .. (files.read(machine.path "/proc/cpuinfo", 2048) or "")
+  local function field(name) return info:match("\n" .. name .. "%s*: ([^\n]*)") end
+  local vendor, family, model = field "vendor_id", tonumber(field "cpu family"), tonumber(field "model")
+  local key = vendor
+      and family
+      and model
+      and ("%s-%d-%X-%X"):format(vendor, family, model, tonumber(field "stepping") or 0)
+    or machine.read "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1"
+    or "unknown"
+  processor =
+    { key = key, name = field "model name" or key, virtual = info:find(" hypervisor", 1, true) ~= nil }
+  return processor
+end
+
+---The `machine` entry of a result.
+---@return { cpu: string, cpu_name: string, host: string, kernel: string, lupe: string }
+function machine.describe()
+  local identity, cpu = core.system.identity(), machine.processor()
+  return {
+    cpu = cpu.key,
+    cpu_name = cpu.name,
+    host = identity.host,
+    kernel = identity.kernel,
+    lupe = core.version,
+  }
+end
+
+return machine

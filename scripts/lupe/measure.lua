@@ -1,0 +1,242 @@
+local command = require "lupe.command"
+local core = require "lupe.core"
+local errors = require "lupe.errors"
+local fold = require "lupe.fold"
+local group = require "lupe.group"
+local plan = require "lupe.plan"
+local result = require "lupe.result"
+
+---@class lupe.MeasureOptions
+---@field [integer] string|lupe.Group The groups, by name, by file, or as quantities joined by commas.
+---@field run? (string|number)[] The command and its arguments. No shell reads them.
+---@field fn? function Measure a call of this function instead, with all threads of this process.
+---@field cpus? lupe.CpuList Pin the threads to these CPUs in order, and give each CPU a column.
+---@field skip? string A hexadecimal mask of the new threads that are not pinned.
+---@field source? string Force a source.
+---@field native_time? boolean Run a translated command once more, natively, for its time, cycles and faults.
+---@field env? table<string, string|number|false> Changes to the command's environment; false removes a variable.
+---@field stdin? string A file for the command to read.
+---@field stdout? string A file for its output, such as /dev/null.
+---@field stderr? string
+---@field quiet? boolean Keep notices in the result only, and off standard error.
+---@field wrapper? boolean Leave it to the command what Ctrl-C does, and give a result whatever ends it.
+
+local KEYS = {
+  run = "table|string",
+  fn = "function",
+  cpus = "string|number|table",
+  skip = "string",
+  source = "string",
+  native_time = "boolean",
+  env = "table",
+  stdin = "string",
+  stdout = "string",
+  stderr = "string",
+  quiet = "boolean",
+  wrapper = "boolean",
+}
+local STREAMS = { "stdin", "stdout", "stderr" }
+
+---@class lupe.Measurement
+---@field options lupe.MeasureOptions
+---@field plan lupe.Plan
+---@field launch lupe.Launch
+---@field notices string[]
+
+---@param self lupe.Measurement
+---@param text? string
+local function notify(self, text)
+  self.notices[#self.notices + 1] = text
+  if text and not self.options.quiet then errors.notice(text) end
+end
+
+---A launch for one run, which a source may change.
+---@param self lupe.Measurement
+---@param opened table[] Gets the files that must be closed.
+---@return lupe.Launch
+local function copy_launch(self, opened)
+  local original, options = self.launch, self.options
+  local launch = { path = original.path, cpus = original.cpus, env = {} }
+  launch.argv = table.move(original.argv, 1, #original.argv, 1, {})
+  for name, value in pairs(original.env) do
+    launch.env[name] = value
+  end
+  for _, stream in ipairs(STREAMS) do
+    if stream == "stderr" and options.stderr and options.stderr == options.stdout then
+      launch.stderr = launch.stdout
+    elseif options[stream] then
+      local file, problem = io.open(options[stream], stream == "stdin" and "re" or "we" --[[@as openmode]])
+      if not file then errors.raise(("cannot open the command's %s: %s"):format(stream, problem)) end
+      launch[stream], opened[#opened + 1] = file, file
+    end
+  end
+  return launch
+end
+
+---@param sessions lupe.Session[]
+---@param hook "attach"|"poll"
+---@return function?
+local function combined(sessions, hook)
+  local function call_each(argument)
+    for _, session in ipairs(sessions) do
+      if session[hook] then session[hook](session, argument) end
+    end
+  end
+  for _, session in ipairs(sessions) do
+    if session[hook] then return call_each end
+  end
+end
+
+---Runs the command once, for some of the sources.
+---@param self lupe.Measurement
+---@param requests lupe.SourceRequest[]
+---@return lupe.Outcome
+---@return lupe.Delivery[]
+local function run_once(self, requests)
+  local opened, sessions, deliveries = {}, {}, {}
+  local outcome = errors.ensure(function()
+    local launch, every = copy_launch(self, opened), nil
+    for i, request in ipairs(requests) do
+      sessions[i] = request.source.prepare(request, launch)
+      opened[#opened + 1] = sessions[i]
+      if sessions[i].every then every = math.min(every or math.huge, sessions[i].every) end
+    end
+    local ended = command.run(launch, {
+      attach = combined(sessions, "attach"),
+      poll = combined(sessions, "poll"),
+      every = every,
+      wrapper = self.options.wrapper,
+    })
+    for i, session in ipairs(sessions) do
+      deliveries[i] = { request = requests[i], report = session:collect(ended) }
+      for _, text in ipairs(deliveries[i].report.notices or {}) do
+        notify(self, text)
+      end
+    end
+    return ended
+  end, function()
+    for _, resource in ipairs(opened) do
+      if resource.close then resource:close() end
+    end
+  end)
+  return outcome, deliveries
+end
+
+---Runs the command translated and then natively. The second run counts only if it ends as the first did.
+---@param self lupe.Measurement
+---@return lupe.Outcome
+---@return lupe.Delivery[]
+local function run_twice(self)
+  local translated, native = {}, {}
+  for _, request in ipairs(self.plan.requests) do
+    table.insert(request.source.distorts and translated or native, request)
+  end
+  local input_start = core.system.seek(0)
+  local outcome, deliveries = run_once(self, translated)
+  local again, more, failure
+  if outcome.interruption then
+    failure = "the first run was interrupted, so there was no native one"
+  else
+    if input_start then core.system.seek(0, input_start) end
+    if not self.options.stdin and core.system.kind "/dev/stdin" == "pipe" then
+      notify(self, "standard input is a pipe, so the native run reads only what the first run left")
+    end
+    again, more = run_once(self, native)
+    if again.status ~= outcome.status then
+      failure = ("the native run ended with status %d, the translated one with %d"):format(
+        again.status,
+        outcome.status
+      )
+    end
+  end
+  for i, request in ipairs(native) do
+    deliveries[#deliveries + 1] = not failure
+        and { request = request, report = more[i].report, other_run = true }
+      or nil
+    for _, name in ipairs(failure and request.names or {}) do
+      self.plan.missing[name] = { reason = failure }
+    end
+  end
+  if failure then
+    notify(self, failure)
+    self.plan.native_time = false
+    if self.plan.translator.distorts == "modelled" then self.plan.missing.time = { reason = failure } end
+  else
+    outcome.time = again.time
+  end
+  return outcome, deliveries
+end
+
+---@param options lupe.MeasureOptions
+---@return integer[]?
+local function resolve_cpus(options)
+  if not options.cpus then return nil end
+  local list, seen = require("lupe.cpus").resolve(options.cpus), {}
+  for _, cpu in ipairs(list) do
+    if seen[cpu] then
+      errors.raise(
+        ("the CPU list names CPU %d twice"):format(cpu),
+        "More threads than CPUs go round the list."
+      )
+    end
+    seen[cpu] = true
+  end
+  return list
+end
+
+---@param groups lupe.Group[]
+---@param cpus? integer[]
+---@param options lupe.MeasureOptions
+---@return lupe.Result
+local function measure_command(groups, cpus, options)
+  local words = type(options.run) == "string" and { options.run } or options.run --[[@as string[] ]]
+  local launch = command.resolve(words, options.env)
+  local self = { options = options, launch = launch, notices = {} }
+  self.plan = plan.make(groups, { source = options.source, native_time = options.native_time, cpus = cpus })
+  if cpus then notify(self, require("lupe.pin").command(launch, cpus, options.skip)) end
+  local outcome, deliveries
+  if self.plan.native_time then
+    outcome, deliveries = run_twice(self)
+  else
+    outcome, deliveries = run_once(self, self.plan.requests)
+  end
+  local quality = outcome.survivors
+      and { incomplete = "processes that the command started were still running" }
+    or nil
+  if quality then notify(self, "the command left processes running, and their work is not fully counted") end
+  if outcome.status ~= 0 and not options.wrapper then
+    notify(self, ("%s ended with status %d"):format(words[1], outcome.status))
+  end
+  local folded = fold.run(self.plan, deliveries, { time = outcome.time, cpus = cpus, quality = quality })
+  local argv = table.move(launch.argv, #launch.argv - #words + 1, #launch.argv, 1, {})
+  return result.of_run(self.plan, folded, { command = argv, exit = outcome.status, notices = self.notices })
+end
+
+---Measures a command or a function, once.
+---
+---```lua
+---local r = lupe.measure { "OS", cpus = "N:0", run = { "sleep", 0.01 } }
+---print(r.time, r.counts.context_switches, r.metrics["CPU utilization [%]"])
+---```
+---@param options lupe.MeasureOptions
+---@return lupe.Result
+local function measure(options)
+  errors.check_keys("lupe.measure", options, KEYS)
+  if (options.run == nil) == (options.fn == nil) then
+    errors.raise(
+      "lupe.measure takes either run or fn",
+      'An example is lupe.measure { "OS", run = { "ls", "-l" } }.'
+    )
+  end
+  if #options == 0 then errors.raise("no group is given", "`lupe groups` lists the groups.") end
+  local groups, seen = {}, {}
+  for _, name in ipairs(options) do
+    local found = group.find(name)
+    groups[#groups + 1], seen[found] = not seen[found] and found or nil, true
+  end
+  local cpus = resolve_cpus(options)
+  if options.run then return measure_command(groups, cpus, options) end
+  return require("lupe.counters").measure(groups, cpus, options)
+end
+
+return measure

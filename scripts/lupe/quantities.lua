@@ -1,0 +1,75 @@
+---Quantities: portable names for what can be counted. The table maps each name to a lupe.Quantity.
+---@type table<string, lupe.Quantity>
+local quantities = {}
+
+---@class lupe.Quantity
+---@field [1] string What it is.
+---@field parts? table<string, number> It is this weighted sum, for a source that gives only the parts.
+---@field mean? boolean Its total is the mean of the columns, not their sum.
+---@field under_translation? "true"|"timed" It stays true in a translated run, or is inflated as time is.
+---Any other quantity would describe the translator, unless the translator gives it.
+
+for precision, about in pairs { dp = { "double", 64 }, sp = { "single", 32 }, hp = { "half", 16 } } do
+  local name, bits = about[1] .. "-precision", about[2]
+  local parts = { ["fp_" .. precision .. "_scalar"] = 1 }
+  quantities["fp_" .. precision .. "_scalar"] =
+    { "scalar " .. name .. " instructions; a multiply-add counts twice" }
+  for _, width in ipairs { 128, 256, 512 } do
+    local quantity = "fp_" .. precision .. "_" .. width
+    quantities[quantity] = { width .. "-bit " .. name .. " instructions; a multiply-add counts twice" }
+    parts[quantity] = width / bits
+  end
+  local flops = "flops_" .. precision
+  quantities[flops] = { name .. " operations, with every lane of a vector", parts = parts }
+  quantities[flops .. "_masked_off"] = { name .. " operations in lanes that an AVX-512 mask switched off" }
+  local active = { [flops .. "_masked_off"] = -1 }
+  for part, lanes in pairs(parts) do
+    active[part] = lanes
+  end
+  quantities[flops .. "_active"] = { name .. " operations in active lanes", parts = active }
+end
+
+quantities.flops_bf16 = { "bfloat16 operations" }
+quantities.flops_x87 = { "x87 operations" }
+quantities.fp_instructions = { "floating-point arithmetic instructions" }
+quantities.fp_compares = { "floating-point comparisons" }
+quantities.fp_conversions = { "floating-point conversions" }
+quantities.fp_divides = { "floating-point divide and square-root instructions" }
+
+quantities.instructions = { "instructions executed in user mode" }
+quantities.int_ops = { "arithmetic, logic, shift and compare instructions on general registers" }
+quantities.int_divides = { "integer divide instructions" }
+quantities.vector_int_ops = { "integer instructions on vector registers" }
+quantities.tile_instructions = { "matrix tile instructions" }
+quantities.atomics = { "atomic instructions" }
+quantities.system_calls = { "system calls" }
+quantities.spin_instructions = { "instructions of wait loops that hold `pause`" }
+
+quantities.branches = { "jumps, calls and returns" }
+quantities.conditional_branches = { "conditional jumps" }
+quantities.calls = { "calls" }
+quantities.branch_misses = { "mispredicted branches" }
+
+quantities.loads = { "loads from memory" }
+quantities.stores = { "stores to memory" }
+quantities.load_bytes = { "bytes that instructions load" }
+quantities.store_bytes = { "bytes that instructions store" }
+quantities.l2_bytes = { "bytes moved between the first and second cache level" }
+quantities.l3_bytes = { "bytes moved between the second and third cache level" }
+quantities.mem_read_bytes = { "bytes read from main memory" }
+quantities.mem_write_bytes = { "bytes written to main memory" }
+
+quantities.cycles = { "core cycles in user mode" }
+quantities.ref_cycles = { "cycles of the constant reference clock in user mode" }
+quantities.clock = { "the core clock in Hz", mean = true, under_translation = "true" }
+
+quantities.cpu_time = { "seconds on a CPU", under_translation = "timed" }
+quantities.user_time = { "seconds on a CPU in user mode", under_translation = "timed" }
+quantities.system_time = { "seconds on a CPU in the kernel", under_translation = "timed" }
+quantities.page_faults = { "page faults" }
+quantities.major_faults = { "page faults that waited for a disk" }
+quantities.context_switches = { "times that a thread left its CPU" }
+quantities.involuntary_switches = { "times that a thread was preempted" }
+quantities.cpu_migrations = { "times that a thread moved to another CPU" }
+
+return quantities

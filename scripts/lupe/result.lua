@@ -1,0 +1,311 @@
+local errors = require "lupe.errors"
+local fold = require "lupe.fold"
+local formula = require "lupe.formula"
+local machine = require "lupe.machine"
+
+---Results. Each is a document of format 1, with shortcuts to its values.
+local result = {}
+
+---What a measurement gave. The shortcuts from `time` on cover all its groups.
+---@class lupe.Result
+---@field format integer
+---@field command? string[]
+---@field exit? integer The command's exit status, or 128 plus its signal.
+---@field machine table<string, string>
+---@field notices? string[]
+---@field results lupe.Entry[] One for each group and region.
+---@field time? number Elapsed seconds.
+---@field counts table<string, number> By quantity.
+---@field metrics table<string, number> By label.
+---@field missing table<string, string> Why a count or metric is nil.
+---@field sources table<string, string> The source of each count.
+---@field quality table<string, lupe.Quality> The values that are less than they seem.
+---@field columns lupe.Column[] One for each CPU if the command was pinned, else for each thread that a source saw.
+---@field regions table<string, lupe.Result> The marker regions, by name.
+local Result = {}
+Result.__index = Result
+
+---One group's values for the whole run or for one region.
+---@class lupe.Entry
+---@field group string
+---@field region? string
+---@field parent? string
+---@field time_source "native"|"translated"|"modelled"
+---@field count_names string[] In the order of the report, with the missing ones.
+---@field metric_names string[]
+---@field formulas table<string, string>
+---@field reads table<string, string[]> What each formula reads.
+---@field sources table<string, string>
+---@field missing table<string, string> Why the total lacks a value.
+---@field missing_in_columns table<string, string> Why a column lacks a value that the total has.
+---@field remedies table<string, string> What would mend either.
+---@field total lupe.Column
+---@field columns lupe.Column[]
+
+---@class lupe.Column
+---@field cpu? integer
+---@field pid? integer
+---@field tid? integer
+---@field time? number
+---@field calls? integer
+---@field counts table<string, number>
+---@field metrics? table<string, number>
+---@field quality? table<string, lupe.Quality>
+
+---The keys of a result that are not part of its document.
+result.shortcuts = {
+  time = true,
+  counts = true,
+  metrics = true,
+  missing = true,
+  sources = true,
+  quality = true,
+  columns = true,
+  regions = true,
+}
+
+---@param entry lupe.Entry
+---@param reasons table<string, string>
+---@param name string
+---@param reason? string
+---@param remedy? string
+local function explain(entry, reasons, name, reason, remedy)
+  if not reasons[name] then
+    reasons[name], entry.remedies[name] = reason, remedy
+  end
+end
+
+---@param entry lupe.Entry
+---@param metric lupe.Metric
+---@param column lupe.Column
+---@param reasons table<string, string>
+local function evaluate(entry, metric, column, reasons)
+  local value, absent, reason = formula.apply(metric, column.counts, column.time)
+  column.metrics[metric.label] = value
+  if absent then
+    -- A count that is absent only because its companion cannot be had is not the reason.
+    for _, name in ipairs(reasons[absent] and {} or metric.reads) do
+      if reasons[name] and not reasons[absent] then absent = name end
+    end
+    explain(
+      entry,
+      reasons,
+      metric.label,
+      reasons[absent] or entry.missing[absent] or absent .. " was not counted",
+      entry.remedies[absent]
+    )
+  elseif reason then
+    explain(entry, reasons, metric.label, reason)
+  elseif column.quality then
+    for _, name in ipairs(metric.reads) do
+      fold.mark(column, metric.label, column.quality[name])
+    end
+  end
+end
+
+---@param entry lupe.Entry
+---@param metric lupe.Metric
+local function add_metric(entry, metric)
+  local label = metric.label
+  if not entry.reads[label] then table.insert(entry.metric_names, label) end
+  entry.reads[label], entry.missing[label], entry.missing_in_columns[label] = metric.reads, nil, nil
+  evaluate(entry, metric, entry.total, entry.missing)
+  for _, column in ipairs(entry.columns) do
+    evaluate(entry, metric, column, entry.missing[label] and {} or entry.missing_in_columns)
+  end
+end
+
+---@param column lupe.Column
+---@param names string[]
+---@param events table<string, string>
+---@return lupe.Column
+local function select_counts(column, names, events)
+  local own = {
+    cpu = column.cpu,
+    pid = column.pid,
+    tid = column.tid,
+    time = column.time,
+    calls = column.calls or 1,
+    counts = {},
+    metrics = {},
+  }
+  for i = 1, #names do
+    local key = events[names[i]] or names[i]
+    own.counts[names[i]] = column.counts[key]
+    if column.quality then fold.mark(own, names[i], column.quality[key]) end
+  end
+  return own
+end
+
+---A group's own counts, and those that its formulas read and the run has.
+---@param planned lupe.PlannedGroup
+---@param folded lupe.Folded
+---@return string[] shown
+---@return string[] all
+local function count_names(planned, folded)
+  local shown, all, seen = {}, {}, {}
+  local function add(names, always)
+    for _, name in ipairs(names) do
+      if not seen[name] then
+        seen[name], all[#all + 1] = true, name
+        if always or folded.total.counts[planned.events[name] or name] then shown[#shown + 1] = name end
+      end
+    end
+  end
+  add(planned.group.counts, true)
+  for _, metric in ipairs(planned.metrics) do
+    add(metric.reads)
+    add(metric.may_read)
+  end
+  return shown, all
+end
+
+---Finding the formulas' text takes time that a table in the terminal does not need.
+---@param entry table
+---@param metrics lupe.Metric[]
+local function find_formulas_later(entry, metrics)
+  setmetatable(entry, {
+    __index = function(_, key)
+      if key ~= "formulas" then return nil end
+      entry.formulas = {}
+      for _, metric in ipairs(metrics) do
+        entry.formulas[metric.label] = require("lupe.code").of_formula(metric.formula)
+      end
+      return entry.formulas
+    end,
+  })
+end
+
+---Applies one group to folded counts.
+---@param planned lupe.PlannedGroup
+---@param plan lupe.Plan
+---@param folded lupe.Folded
+---@return lupe.Entry
+function result.entry(planned, plan, folded)
+  local shown, all = count_names(planned, folded)
+  local entry = {
+    group = planned.group.name,
+    time_source = folded.time_source,
+    count_names = shown,
+    metric_names = {},
+    reads = {},
+    sources = {},
+    missing = {},
+    missing_in_columns = {},
+    remedies = {},
+    total = select_counts(folded.total, shown, planned.events),
+    columns = {},
+  }
+  for i, column in ipairs(folded.columns) do
+    entry.columns[i] = select_counts(column, shown, planned.events)
+  end
+  for _, name in ipairs(all) do
+    local key, has = planned.events[name] or name, entry.total.counts[name]
+    local refusal = (has and folded.missing_in_columns or folded.missing)[key]
+    if has then entry.sources[name] = plan.source_of[key].name end
+    if refusal then
+      explain(entry, has and entry.missing_in_columns or entry.missing, name, refusal.reason, refusal.remedy)
+    end
+  end
+  for _, metric in ipairs(planned.metrics) do
+    add_metric(entry, metric)
+  end
+  find_formulas_later(entry, planned.metrics)
+  return entry
+end
+
+---@param holders table[]
+---@param key string
+---@return table
+local function merged(holders, key)
+  if #holders == 1 then return holders[1][key] or {} end
+  local all = {}
+  for i = #holders, 1, -1 do
+    for name, value in pairs(holders[i][key] or {}) do
+      all[name] = value
+    end
+  end
+  return all
+end
+
+---@param columns lupe.Column[] The same column in each group.
+---@return lupe.Column
+local function merged_column(columns)
+  if #columns == 1 then return columns[1] end
+  local all = {}
+  for key, value in pairs(columns[1]) do
+    all[key] = value
+  end
+  all.counts, all.metrics, all.quality =
+    merged(columns, "counts"), merged(columns, "metrics"), merged(columns, "quality")
+  return all
+end
+
+---@param self lupe.Result
+---@param entries lupe.Entry[]
+local function set_shortcuts(self, entries)
+  local totals = {}
+  self.columns = {}
+  for i, entry in ipairs(entries) do
+    totals[i] = entry.total
+  end
+  for index = 1, entries[1] and #entries[1].columns or 0 do
+    local same = {}
+    for _, entry in ipairs(entries) do
+      same[#same + 1] = entry.columns[index]
+    end
+    self.columns[index] = merged_column(same)
+  end
+  self.time = totals[1] and totals[1].time
+  self.counts, self.metrics, self.quality =
+    merged(totals, "counts"), merged(totals, "metrics"), merged(totals, "quality")
+  self.missing, self.sources = merged(entries, "missing"), merged(entries, "sources")
+end
+
+---Makes a result of a document, such as one that was read from a file. A tool may add keys of its own.
+---@param document table It needs `results`; `format` and `machine` default to this run's.
+---@return lupe.Result
+function result.new(document)
+  local self = setmetatable(document, Result)
+  self.format, self.machine, self.regions = 1, self.machine or machine.describe(), {}
+  local whole_run = {}
+  for _, entry in ipairs(self.results) do
+    local name = entry.region
+    if name and not self.regions[name] then
+      self.regions[name] =
+        setmetatable({ format = 1, machine = self.machine, results = {}, regions = {} }, Result)
+    end
+    table.insert(name and self.regions[name].results or whole_run, entry)
+  end
+  set_shortcuts(self, whole_run)
+  for _, region in pairs(self.regions) do
+    set_shortcuts(region, region.results)
+  end
+  return self
+end
+
+---Makes the result of one run.
+---@param plan lupe.Plan
+---@param folded lupe.Folded
+---@param document table The keys that go beside `results`.
+---@return lupe.Result
+function result.of_run(plan, folded, document)
+  document.results = {}
+  for i, planned in ipairs(plan.groups) do
+    document.results[i] = result.entry(planned, plan, folded)
+  end
+  return result.new(document)
+end
+
+function Result:__tostring() return (require("lupe.formats").render(self, "txt"):gsub("\n$", "")) end
+
+---Writes the result in the format that the file's suffix names: .txt, .csv, .json or .html.
+---@param path string
+function Result:save(path)
+  if type(path) ~= "string" then
+    errors.raise("save takes the name of a file", 'Write result:save "FILE.json".')
+  end
+  require("lupe.formats").output({ output = path })(self)
+end
+
+return result

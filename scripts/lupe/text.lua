@@ -1,0 +1,124 @@
+---Small jobs on words and numbers that every report shares.
+local text = {}
+
+---A table's keys, sorted.
+---@generic K
+---@param map table<K, any>
+---@return K[]
+function text.keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(a, b)
+    if type(a) == "number" and type(b) == "number" then return a < b end
+    return tostring(a) < tostring(b)
+  end)
+  return keys
+end
+
+---Edits that turn one word into the other; swapping two neighbours is one.
+---@param a string
+---@param b string
+---@return integer
+local function distance(a, b)
+  local older, previous = {}, {}
+  for j = 0, #b do
+    previous[j] = j
+  end
+  for i = 1, #a do
+    local row = { [0] = i }
+    for j = 1, #b do
+      row[j] =
+        math.min(previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a:byte(i) == b:byte(j) and 0 or 1))
+      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
+        row[j] = math.min(row[j], older[j - 2] + 1)
+      end
+    end
+    older, previous = previous, row
+  end
+  return previous[#b]
+end
+
+---The candidate that the word most likely misspells, if any.
+---@param word string
+---@param candidates string[]
+---@return string?
+function text.nearest(word, candidates)
+  if #word > 200 then return nil end
+  word = word:lower()
+  local best, least = nil, math.floor(#word:gsub("^%-+", "") / 3) + 1
+  for _, candidate in ipairs(candidates) do
+    local edits = distance(word, candidate:lower())
+    if #word >= 3 and candidate:lower():find(word, 1, true) == 1 then edits = math.min(edits, 1.5) end
+    if edits < least then
+      best, least = candidate, edits
+    end
+  end
+  return best
+end
+
+---A number for people: a whole one with every digit, another with a few decimals, and a missing one as `-`.
+---@param value number?
+---@return string
+function text.number(value)
+  if not value then return "-" end
+  local size = math.abs(value)
+  if value % 1 == 0 and size < 1e19 then return ("%.0f"):format(value) end
+  return (size < 1e-4 and "%.4e" or size < 0.1 and "%.6f" or size < 1e15 and "%.4f" or "%.4e"):format(value)
+end
+
+---A finite number for programs: the shortest text that reads back as the same value.
+---@param value number
+---@return string
+function text.exact_number(value)
+  if value % 1 == 0 and math.abs(value) < 1e19 then return ("%.0f"):format(value) end
+  for _, format in ipairs { "%.15g", "%.16g" } do
+    local digits = format:format(value)
+    if tonumber(digits) == value then return digits end
+  end
+  return ("%.17g"):format(value)
+end
+
+---Shows control characters as escapes, so that a name cannot steer the terminal.
+---@param word string
+---@return string
+function text.printable(word)
+  return (word:gsub("%c", function(character) return ("\\x%02x"):format(character:byte()) end))
+end
+
+---The number of characters in UTF-8 text.
+---@param word string
+---@return integer
+function text.width(word)
+  if not word:find "[\128-\255]" then return #word end
+  return #word:gsub("[\128-\191]", "")
+end
+
+---An argument vector as it would be typed.
+---@param argv string[]
+---@return string
+function text.command_line(argv)
+  local words = {}
+  for i, word in ipairs(argv) do
+    words[i] = word:find "^[%w%-_./:=,@+%%]+$" and word or "'" .. word:gsub("'", "'\\''") .. "'"
+  end
+  return text.printable(table.concat(words, " "))
+end
+
+---Breaks a paragraph into lines of at most `width`, and puts `indent` before each but the first.
+---@param paragraph string
+---@param width integer
+---@param indent string
+---@return string
+function text.wrap(paragraph, width, indent)
+  local parts, used = {}, #indent
+  for word in paragraph:gmatch "%S+" do
+    local gap = #parts == 0 and "" or used + 1 + #word > width and "\n" .. indent or " "
+    used = (gap:find "\n" and #indent or used + #gap) + #word
+    parts[#parts + 1] = gap .. word
+  end
+  return table.concat(parts)
+end
+
+return text
