@@ -15,6 +15,10 @@ formats.options = {
   json = { "--json", help = "Print JSON" },
 }
 
+---Under a LIKWID name, the module whose renderers, by suffix, come before the tool's own.
+---@type string?
+formats.layout = nil
+
 ---A result as text in some format.
 ---@param result lupe.Result
 ---@param suffix string
@@ -47,7 +51,7 @@ end
 ---Checks where a report is to go, before any work starts, and gives the function that delivers it.
 ---If the file fails after all, the report is printed, so that the measurement is not lost.
 ---@param options { output?: string, csv?: boolean, json?: boolean }
----@param renderers? table<string, fun(value: any): string> By suffix, for a report that is not a result.
+---@param renderers? table<string, fun(value: any, options: table): string> By suffix, for a report that is not a result.
 ---@return fun(value: any)
 function formats.output(options, renderers)
   if options.csv and options.json then errors.raise "-O and --json exclude each other" end
@@ -60,7 +64,8 @@ function formats.output(options, renderers)
   end
   if path then files.check_writable(path) end
   return function(value)
-    local text = renderers and renderers[suffix](value) or formats.render(value, suffix)
+    local render = formats.layout and require(formats.layout)[suffix] or renderers and renderers[suffix]
+    local text = render and render(value, options) or formats.render(value, suffix)
     if not path then
       io.stdout:write(text)
       return

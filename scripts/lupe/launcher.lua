@@ -35,6 +35,9 @@ local running = { command = "lupe" }
 local function answer_common_options(tool, values)
   if values.help then
     io.stdout:write(options.help(tool))
+  elseif values.version and tool.likwid then
+    local version = require("lupe.likwid").version
+    io.stdout:write(("%s -- Version %s (commit: lupe-%s)\n"):format(tool.command, version, core.version))
   elseif values.version then
     io.stdout:write("lupe ", core.version, "\n")
   end
@@ -47,7 +50,7 @@ end
 ---@return integer?
 local function run_tool(name, words, called_as)
   local tool = require("lupe.tools").load(name)
-  tool.command, tool.likwid = called_as or tool.command, called_as ~= nil
+  if called_as then require("lupe.likwid").adopt(tool, name, called_as) end
   running = tool
   local values, operands = options.parse(tool, words)
   if answer_common_options(tool, values) then return 0 end
@@ -121,5 +124,6 @@ return function(argv)
   ---@type any
   local failure = ok and "cannot write to standard output: " .. tostring(problem) or outcome
   io.stderr:write(running.command, ": ", tostring(failure), "\n")
-  return errors.is(failure) and failure.status or running.wrapper and WRAPPER_FAILURE or FAILURE
+  local status = running.wrapper and not running.likwid and WRAPPER_FAILURE or FAILURE
+  return errors.is(failure) and failure.status or status
 end
