@@ -1,0 +1,303 @@
+#include "cache.h"
+
+#include "index.h"
+#include "map.h"
+#include "pool.h"
+#include "x86.h"
+
+enum {
+    JUMP_TABLE_BYTES = JUMP_TABLE_ENTRIES * sizeof(uint64_t),
+    MAX_BLOCK_BYTES = 256 * MAX_BLOCK_SITES,
+    DEAD_BYTES_KEPT = 16 << 20,
+};
+
+// Below 2 GB every address fits an instruction's immediate, and all code is in reach of the cache.
+#define LOW_MEMORY_START 0x08000000ULL
+#define LOW_MEMORY_END 0x7fff0000ULL
+#define LOWEST_JUMP_TABLE 0x100000ULL
+
+struct landing {
+    uint64_t pc;
+    uint32_t code, hit_distance;
+    uint32_t next;
+};
+
+uint8_t *cache_base;
+uint64_t *jump_table;
+struct site *sites;
+struct edge *edges;
+const uint8_t *near_enter, *near_find_landing;
+struct map landings; // switch.S reads it
+
+static struct arena code, stubs;
+static size_t code_used, dead_bytes;
+static struct pool site_pool, block_pool, edge_pool, landing_pool;
+static struct block *blocks;
+static struct landing *landing_list;
+static uint32_t published_landings; // other threads must not find one whose code is still being written
+static struct map closed_landings;
+static uint64_t next_room, room_end;
+
+static uint8_t *reserve_at(uint64_t address, size_t bytes, int flags)
+{
+    long found =
+        SYS(mmap, address, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
+    if (failed(found))
+        refuse("the translator found no address space for its code (see ulimit -v)");
+    return (uint8_t *)found;
+}
+
+static const uint8_t *put_far_jump(uint8_t **at, const uint8_t *target)
+{
+    const uint8_t *start = *at;
+    PUT(at, 0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc); // jmp [rip + 2]
+    put_64(at, (uint64_t)target);
+    return start;
+}
+
+void clear_jump_table(void)
+{
+    uint64_t *cursor = jump_table, count = JUMP_TABLE_ENTRIES;
+    __asm__ volatile("rep stosq" : "+D"(cursor), "+c"(count) : "a"(find_landing) : "memory");
+}
+
+static void begin_code(void)
+{
+    code_used = dead_bytes = 0;
+    published_landings = landing_pool.count;
+    uint8_t *at = cache_end();
+    near_enter = put_far_jump(&at, enter_translator);
+    near_find_landing = put_far_jump(&at, find_landing);
+    cache_commit(at);
+    clear_jump_table();
+}
+
+void cache_start(uint64_t program_end, size_t code_bytes)
+{
+    const int executable = PROT_READ | PROT_WRITE | PROT_EXEC;
+    size_t stub_bytes = round_up(code_bytes / 3, HUGE_PAGE_BYTES), total = code_bytes + stub_bytes;
+    uint64_t low = larger(LOW_MEMORY_START, round_up(program_end, HUGE_PAGE_BYTES) + HUGE_PAGE_BYTES);
+    bool is_low = low + HUGE_PAGE_BYTES + total < LOW_MEMORY_END;
+    jump_table =
+        (uint64_t *)reserve_at(is_low ? low : LOWEST_JUMP_TABLE, JUMP_TABLE_BYTES, MAP_FIXED_NOREPLACE);
+    SYS(mprotect, jump_table, JUMP_TABLE_BYTES, PROT_READ | PROT_WRITE);
+    SYS(madvise, jump_table, JUMP_TABLE_BYTES, MADV_POPULATE_WRITE);
+    // A program's static data may fill low memory. The cache then goes well above it.
+    cache_base = reserve_at(
+        is_low ? low + HUGE_PAGE_BYTES : larger(program_end, 1ULL << 45) + HUGE_PAGE_BYTES, total, 0);
+    next_room = (uint64_t)cache_base + total;
+    room_end = is_low ? LOW_MEMORY_END : (uint64_t)cache_base + LOW_MEMORY_END;
+    code = (struct arena){cache_base, code_bytes, 0, executable};
+    stubs = (struct arena){cache_base + code_bytes, stub_bytes, 0, executable};
+
+    sites = pool_start(&site_pool, sizeof *sites, code_bytes / 12);
+    blocks = pool_start(&block_pool, sizeof *blocks, code_bytes / 128);
+    edges = pool_start(&edge_pool, sizeof *edges, stub_bytes / GS_EXIT_BYTES);
+    landing_list = pool_start(&landing_pool, sizeof *landing_list, code_bytes / 128);
+    index_start(code_bytes / 64);
+    begin_code();
+}
+
+bool cache_holds(uint64_t address)
+{
+    return address - (uint64_t)cache_base < code.capacity + stubs.capacity;
+}
+
+bool cache_overlaps(uint64_t start, uint64_t end)
+{
+    return (start < (uint64_t)stubs.base + stubs.capacity && end > (uint64_t)cache_base) ||
+           (start < (uint64_t)jump_table + JUMP_TABLE_BYTES && end > (uint64_t)jump_table);
+}
+
+uint64_t room_near_cache(uint64_t bytes)
+{
+    if (bytes > room_end - next_room)
+        return 0;
+    next_room += round_up(bytes, PAGE_BYTES);
+    return next_room - round_up(bytes, PAGE_BYTES);
+}
+
+void return_room(uint64_t start, uint64_t end)
+{
+    if (end == next_room)
+        next_room = start;
+}
+
+// The last block whose field at `member` is at most `value`. Both fields rise with the index.
+static struct block *last_block_up_to(size_t member, uint32_t value)
+{
+    uint32_t low = 0, high = block_pool.count;
+    while (high - low > 1) {
+        uint32_t middle = (low + high) / 2;
+        if (*(const uint32_t *)((const char *)&blocks[middle] + member) <= value)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &blocks[low];
+}
+
+struct block *block_of(uint32_t site)
+{
+    return last_block_up_to(offsetof(struct block, first_site), site);
+}
+
+uint64_t site_pc(uint32_t site)
+{
+    return block_of(site)->start + sites[site].offset;
+}
+
+uint32_t site_around(uint64_t cache_address)
+{
+    uint32_t offset = cache_address - (uint64_t)cache_base, found = NO_SITE;
+    const struct block *block = last_block_up_to(offsetof(struct block, code), offset);
+    if (offset >= block->code_end)
+        return NO_SITE;
+    for (uint32_t i = 0; i < block->site_count && sites[block->first_site + i].code <= offset; i++)
+        found = block->first_site + i;
+    return found;
+}
+
+uint32_t find_site(uint64_t pc)
+{
+    return index_find(pc);
+}
+
+bool has_landing(uint64_t pc)
+{
+    return map_get(&landings, pc);
+}
+
+uint8_t *cache_end(void)
+{
+    arena_need(&code, code_used + MAX_BLOCK_BYTES);
+    return cache_base + code_used;
+}
+
+void cache_commit(const uint8_t *end)
+{
+    code_used = end - cache_base;
+    for (; published_landings < landing_pool.count; published_landings++) {
+        const struct landing *landing = &landing_list[published_landings];
+        map_put(&landings, landing->pc, (uint64_t)cache_base + landing->code);
+    }
+}
+
+struct block *begin_block(uint64_t start, uint16_t length, uint16_t site_count)
+{
+    struct block *block = &blocks[pool_prepare(&block_pool, 1)];
+    *block = (struct block){.start = start, .length = length, .site_count = site_count, .code = code_used};
+    block->first_site = pool_prepare(&site_pool, site_count);
+    return block;
+}
+
+void publish_block(struct block *block, const uint8_t *end)
+{
+    block->code_end = end - cache_base;
+    pool_publish(&site_pool, block->site_count);
+    pool_publish(&block_pool, 1);
+    index_add(block);
+    cache_commit(end);
+}
+
+static uint8_t *stub_of(uint32_t edge)
+{
+    return stubs.base + (size_t)edge * GS_EXIT_BYTES;
+}
+
+static void unlink_edge(uint32_t edge)
+{
+    set_distance(cache_base + edges[edge].place, stub_of(edge));
+}
+
+const uint8_t *edge_destination(uint32_t edge)
+{
+    int32_t distance;
+    __builtin_memcpy(&distance, cache_base + edges[edge].place, sizeof distance);
+    return cache_base + edges[edge].place + sizeof distance + distance;
+}
+
+bool is_linked(uint32_t edge)
+{
+    return edge_destination(edge) != stub_of(edge);
+}
+
+uint32_t add_edge(uint8_t *place, uint32_t source, uint64_t target)
+{
+    uint32_t edge = pool_take(&edge_pool);
+    edges[edge] = (struct edge){target, place - cache_base, source, 0};
+    arena_need(&stubs, (edge + 1UL) * GS_EXIT_BYTES);
+    uint8_t *stub = stub_of(edge);
+    put_exit(&stub, EXIT_EDGE, edge, near_enter);
+    unlink_edge(edge);
+    return edge;
+}
+
+void link_edge(uint32_t edge, struct block *block, const uint8_t *target)
+{
+    edges[edge].next = block->edges;
+    block->edges = edge;
+    set_distance(cache_base + edges[edge].place, target);
+}
+
+void add_landing(struct block *block, uint64_t pc, const uint8_t *start, const uint8_t *hit_distance)
+{
+    uint32_t landing = pool_take(&landing_pool);
+    landing_list[landing] =
+        (struct landing){pc, start - cache_base, hit_distance - cache_base, block->landings};
+    block->landings = landing;
+}
+
+// A thread that is inside the block runs on to its next taken edge: loops are edges too.
+void kill_block(struct block *block)
+{
+    if (block->dead)
+        return;
+    block->dead = true;
+    dead_bytes += block->code_end - block->code + block->site_count * sizeof *sites;
+    for (uint32_t edge = block->edges; edge; edge = edges[edge].next)
+        unlink_edge(edge);
+    for (uint32_t i = block->landings; i; i = landing_list[i].next) {
+        const struct landing *landing = &landing_list[i];
+        if (map_get(&landings, landing->pc) == (uint64_t)cache_base + landing->code)
+            map_put(&landings, landing->pc, 0);
+        cache_base[landing->hit_distance] = 0;
+    }
+}
+
+void cache_invalidate(uint64_t start, uint64_t end)
+{
+    index_visit(start, end, kill_block);
+}
+
+bool cache_full(void)
+{
+    return code_used > code.capacity / 8 * 7 || (dead_bytes > DEAD_BYTES_KEPT && dead_bytes > code_used) ||
+           pool_full(&site_pool) || pool_full(&block_pool) || pool_full(&edge_pool) ||
+           pool_full(&landing_pool) || index_full() || shapes_full();
+}
+
+void cache_close(void)
+{
+    closed_landings.table = landings.table;
+    landings.table = NULL;
+    for (uint32_t edge = 1; edge < edge_pool.count; edge++)
+        unlink_edge(edge);
+    for (uint32_t block = 1; block < block_pool.count; block++)
+        blocks[block].dead = true;
+    clear_jump_table();
+}
+
+void cache_clear(void)
+{
+    map_clear(&closed_landings);
+    pool_clear(&site_pool);
+    pool_clear(&block_pool);
+    pool_clear(&edge_pool);
+    pool_clear(&landing_pool);
+    index_clear();
+    shapes_clear();
+    arena_clear(&code);
+    arena_clear(&stubs);
+    begin_code();
+}

@@ -1,0 +1,100 @@
+// The code cache: translated blocks, and the edges and landings that lead into them.
+// The caller holds the lock, except where a function says that it needs none.
+#pragma once
+
+#include "shape.h"
+
+enum { NO_SITE = 0, JUMP_TABLE_ENTRIES = 1 << 16, MAX_BLOCK_SITES = 1024 };
+
+// One translated instruction. At `code` every register holds the program's own value.
+//
+// Counting runs ahead of execution: a thread that stands at a site has already counted it and every site
+// that `flows_to` reaches from there. Following those links is free. Each other edge has a counter that
+// stands for the difference (see counters.h).
+struct site {
+    uint32_t code; // from the start of the cache
+    uint32_t flows_to;
+    uint32_t shape : 24;
+    bool is_entry : 1; // other blocks may jump here
+    bool spins : 1;
+    bool inverted : 1; // a branch that falls through where the original is taken
+    uint16_t offset;   // of the original, from the start of its block
+    uint8_t lead;      // the length of a counter before `code`, for edges that have counted nothing ahead
+    uint8_t depth;     // how many sites to follow until no more work comes
+};
+
+// A straight run of the program, through its calls and conditional branches.
+struct block {
+    uint64_t start;
+    uint32_t code, code_end, first_site;
+    uint32_t edges, landings; // the lists of those that lead here
+    uint16_t length, site_count;
+    bool dead;
+};
+
+// A direct branch. Until it is linked, it leads to a stub that calls the translator.
+struct edge {
+    uint64_t target;
+    uint32_t place; // of its 32-bit distance
+    uint32_t source;
+    uint32_t next;
+};
+
+extern uint8_t *cache_base;
+extern uint64_t *jump_table; // by an address's low 16 bits: a landing that may be the right one
+extern struct site *sites;
+extern struct edge *edges;
+
+// Jumps to switch.S's enter_translator and find_landing that the whole cache can reach.
+extern const uint8_t *near_enter, *near_find_landing;
+
+// Places the cache above a program that ends at `program_end`.
+void cache_start(uint64_t program_end, size_t code_bytes);
+
+// These need no lock.
+bool cache_holds(uint64_t address);
+bool cache_overlaps(uint64_t start, uint64_t end);
+struct block *block_of(uint32_t site);
+uint64_t site_pc(uint32_t site);
+uint32_t site_around(uint64_t cache_address); // the last one that starts at or before it
+
+// Where to map code so that it is in reach of the cache. Zero when there is no such room.
+uint64_t room_near_cache(uint64_t bytes);
+void return_room(uint64_t start, uint64_t end);
+
+uint32_t find_site(uint64_t pc);
+bool has_landing(uint64_t pc);
+
+// New code is written at cache_end(), which has room for one block, and then committed.
+uint8_t *cache_end(void);
+void cache_commit(const uint8_t *end);
+struct block *begin_block(uint64_t start, uint16_t length, uint16_t site_count);
+void publish_block(struct block *block, const uint8_t *end);
+
+uint32_t add_edge(uint8_t *place, uint32_t source, uint64_t target);
+void link_edge(uint32_t edge, struct block *block, const uint8_t *target);
+bool is_linked(uint32_t edge);
+const uint8_t *edge_destination(uint32_t edge);
+
+// `hit_distance` is the byte that the landing jumps by when the address is its own.
+void add_landing(struct block *block, uint64_t pc, const uint8_t *start, const uint8_t *hit_distance);
+
+void cache_invalidate(uint64_t start, uint64_t end);
+void kill_block(struct block *block);
+
+// Reusing the cache: after cache_close, running threads soon come to the translator, as long as
+// clear_jump_table is repeated. Once all have, cache_clear forgets everything.
+bool cache_full(void);
+void cache_close(void);
+void clear_jump_table(void);
+void cache_clear(void);
+
+static inline const struct shape *shape_at(uint32_t site)
+{
+    return &shapes[sites[site].shape];
+}
+
+static inline uint8_t *code_at(uint32_t site)
+{
+    return cache_base + sites[site].code;
+}

@@ -1,0 +1,152 @@
+// What the translator does each time translated code comes to it.
+#include "guest.h"
+#include "signals.h"
+#include "syscalls.h"
+#include "translate.h"
+
+void dispatch(struct thread *thread);
+
+static void fault_on_fetch(struct thread *thread, enum plan_outcome outcome, uint64_t address)
+{
+    stand_still(thread);
+    bool is_mapped = SYS(msync, round_down(address, PAGE_BYTES), PAGE_BYTES, MS_ASYNC) == 0;
+    if (outcome == PLAN_UNREADABLE && is_mapped)
+        raise_fault(thread, SIGBUS, BUS_ADRERR, address);
+    else
+        raise_fault(thread, SIGSEGV, is_mapped ? SEGV_ACCERR : SEGV_MAPERR, address);
+}
+
+// With no edge, makes a landing for the thread's pc.
+static void translate(struct thread *thread, uint32_t edge)
+{
+    if (!lock_cache(thread))
+        return;
+    enum plan_outcome outcome = edge ? make_link(edge) : make_landing(thread->pc);
+    uint64_t fault_address = fetch_fault_address();
+    if (edge)
+        thread->context.resume = edge_destination(edge);
+    unlock();
+    if (outcome != PLAN_READY)
+        fault_on_fetch(thread, outcome, fault_address);
+}
+
+static void run_system_call(struct thread *thread, uint64_t length)
+{
+    thread->counted_ahead = NO_SITE;
+    thread->pc += length;
+    leave_cache(thread);
+    bool is_done = make_system_call(thread);
+    enter_cache(thread);
+    if (is_done)
+        return;
+    thread->pc -= length;
+    while (!lock_cache(thread))
+        continue;
+    thread->counted_ahead = make_site(thread->pc);
+    unlock();
+    stand_still(thread);
+}
+
+// Hides the extensions that the decoder does not know, so that libraries choose other code.
+static void run_cpuid(struct thread *thread)
+{
+    enum {
+        SHA512_SM3_SM4_RAO = 0xf,
+        CMPCCXADD = 1 << 7,
+        AMX_FP16 = 1 << 21,
+        AVX_IFMA = 1 << 23,
+        AVX_VNNI_INT8 = 1 << 4,
+        AVX_NE_CONVERT = 1 << 5,
+        AMX_COMPLEX = 1 << 8,
+        AVX_VNNI_INT16 = 1 << 10,
+        AVX10 = 1 << 19,
+        APX = 1 << 21,
+    };
+    const uint32_t movrs = 1U << 31;
+    uint64_t *registers = thread->context.registers;
+    uint32_t leaf = registers[RAX], subleaf = registers[RCX];
+    struct cpuid answer = cpuid(leaf, subleaf);
+    if (leaf == 7 && subleaf == 1) {
+        answer.eax &= ~(SHA512_SM3_SM4_RAO | CMPCCXADD | AMX_FP16 | AVX_IFMA | movrs);
+        answer.edx &= ~(AVX_VNNI_INT8 | AVX_NE_CONVERT | AMX_COMPLEX | AVX_VNNI_INT16 | AVX10 | APX);
+    }
+    registers[RAX] = answer.eax;
+    registers[RBX] = answer.ebx;
+    registers[RCX] = answer.ecx;
+    registers[RDX] = answer.edx;
+}
+
+// Programs execute invalid instructions on purpose, to test the processor or to stop.
+static void meet_unknown_instruction(struct thread *thread)
+{
+    uint64_t first_bytes = 0;
+    copy_guest(&first_bytes, (const void *)thread->pc, sizeof first_bytes);
+    if (!is_invalid_instruction(thread, (const uint8_t *)thread->pc))
+        REFUSE("%s has an instruction that the translator does not know, at 0x%x (bytes %x)", program_path,
+               thread->pc, __builtin_bswap64(first_bytes));
+    stand_still(thread);
+    raise_fault(thread, SIGILL, ILL_ILLOPN, thread->pc);
+}
+
+static void run_site(struct thread *thread, uint32_t site)
+{
+    const struct shape *shape = shape_at(site);
+    switch (shape->operation) {
+    case OP_SYSCALL:
+        run_system_call(thread, shape->length);
+        break;
+    case OP_CPUID:
+        run_cpuid(thread);
+        thread->counted_ahead = NO_SITE;
+        thread->pc += shape->length;
+        break;
+    case OP_GUARD:
+        lock();
+        kill_block(block_of(site));
+        unlock();
+        stand_still(thread);
+        break;
+    case OP_UNKNOWN:
+        meet_unknown_instruction(thread);
+        break;
+    case OP_USES_GS:
+        REFUSE("%s uses the gs segment (at 0x%x), which the translator needs for itself", program_path,
+               thread->pc);
+    default:
+        REFUSE(
+            "%s makes a far transfer or a 32-bit system call (at 0x%x), which the translator cannot follow",
+            program_path, thread->pc);
+    }
+}
+
+static void handle_exit(struct thread *thread, unsigned reason, uint32_t index)
+{
+    thread->context.resume = resume_by_lookup;
+    if (reason == EXIT_LOOKUP) {
+        thread->pc = thread->context.target;
+        thread->counted_ahead = NO_SITE;
+        translate(thread, 0);
+    } else if (reason == EXIT_EDGE) {
+        thread->pc = edges[index].target;
+        thread->counted_ahead = sites[edges[index].source].flows_to;
+        translate(thread, index);
+    } else {
+        thread->pc = site_pc(index);
+        thread->counted_ahead = index;
+        if (reason == EXIT_SITE)
+            run_site(thread, index);
+    }
+}
+
+void dispatch(struct thread *thread)
+{
+    uint32_t exit = thread->context.exit;
+    thread->context.exit = EXIT_NONE;
+    if (exit != EXIT_NONE)
+        handle_exit(thread, exit & ((1U << EXIT_BITS) - 1), exit >> EXIT_BITS);
+    while (thread->context.pending) {
+        stand_still(thread);
+        deliver_signal(thread);
+    }
+    thread->context.target = thread->pc;
+}

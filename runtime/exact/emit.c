@@ -1,0 +1,297 @@
+// Nothing here changes the flags, unless the program is about to overwrite them or they are put back.
+#include "emit.h"
+
+#include "counters.h"
+#include "x86.h"
+
+enum { GS_ACCESS_BYTES = 9, REPEAT_PRELUDE_BYTES = 4 * GS_ACCESS_BYTES + 4 };
+
+static void put_increment_by_register(uint8_t **at, unsigned reg, uint32_t counter)
+{
+    put_load(at, reg, counter_offset(counter));
+    PUT(at, 0x48 | (reg >> 3) * 5, 0x8d, 0x44 | (reg & 7) << 3, 0x20 | (reg & 7), 1); // lea reg, [reg + 1]
+    put_save(at, reg, counter_offset(counter));
+}
+
+void emit_counter(uint8_t **at, uint32_t counter, struct slack slack)
+{
+    if (counter == NO_COUNTER)
+        return;
+    if (slack.flags) {
+        put_gs(at, 0xff, 0, counter_offset(counter)); // inc
+    } else if (slack.reg != NO_REGISTER) {
+        put_increment_by_register(at, slack.reg, counter);
+    } else {
+        put_save(at, RCX, GS_RCX);
+        put_increment_by_register(at, RCX, counter);
+        put_load(at, RCX, GS_RCX);
+    }
+}
+
+uint8_t *emit_landing_check(uint8_t **at, struct block *block, uint64_t pc)
+{
+    const uint8_t *start = *at;
+    put_load(at, RCX, GS_TARGET);
+    if (fits_32_bits((int64_t)-pc)) {
+        PUT(at, 0x48, 0x8d, 0x89); // lea rcx, [rcx - pc]
+        put_32(at, -pc);
+    } else {
+        put_save(at, RAX, GS_RAX);
+        put_constant(at, RAX, -pc);
+        PUT(at, 0x48, 0x8d, 0x0c, 0x01); // lea rcx, [rcx + rax]
+        put_load(at, RAX, GS_RAX);
+    }
+    PUT(at, 0xe3, NEAR_JUMP_BYTES); // jrcxz
+    uint8_t *after_hit = *at;
+    put_jump(at, near_find_landing);
+    add_landing(block, pc, start, after_hit - 1);
+    return after_hit;
+}
+
+void emit_landing_entry(uint8_t **at, uint32_t counter, struct slack slack)
+{
+    if (counter != NO_COUNTER && slack.flags)
+        emit_counter(at, counter, slack);
+    else if (counter != NO_COUNTER)
+        put_increment_by_register(at, RCX, counter);
+    put_load(at, RCX, GS_RCX);
+}
+
+uint8_t *emit_patchable(uint8_t **at, unsigned condition)
+{
+    size_t opcode_bytes = condition == ALWAYS ? 1 : 2;
+    // Idle prefixes keep the distance in one cache line, and the branch next to its comparison.
+    while ((uintptr_t)(*at + opcode_bytes) % CACHE_LINE_BYTES > CACHE_LINE_BYTES - 4)
+        PUT(at, 0x2e);
+    if (condition == ALWAYS)
+        PUT(at, 0xe9);
+    else
+        PUT(at, 0x0f, 0x80 | condition);
+    put_32(at, 0);
+    return *at - 4;
+}
+
+static bool in_reach(const uint8_t *code, uint64_t address)
+{
+    const int64_t margin = 256;
+    int64_t distance = (int64_t)(address - (uint64_t)code);
+    return fits_32_bits(distance - margin) && fits_32_bits(distance + margin);
+}
+
+static void put_instruction(uint8_t **at, const struct step *step)
+{
+    const struct shape *shape = step_shape(step);
+    bool borrows = shape->rip_relative && !in_reach(*at, step->target);
+    if (borrows) {
+        put_save(at, shape->borrowed, GS_BORROWED);
+        put_constant(at, shape->borrowed, step->pc + shape->length);
+    }
+    uint8_t *start = *at;
+    __builtin_memcpy(start, step->bytes, MAX_INSTRUCTION_BYTES + 1);
+    *at += shape->length;
+    if (borrows) {
+        start[shape->modrm_offset] = 0x80 | (start[shape->modrm_offset] & 0x38) | (shape->borrowed & 7);
+        put_load(at, shape->borrowed, GS_BORROWED);
+    } else if (shape->rip_relative) {
+        uint8_t *displacement = start + shape->relative_offset;
+        put_32(&displacement, step->target - (uint64_t)*at);
+    }
+}
+
+// Adds rcx to a counter, or takes it off.
+static void put_add_rcx(uint8_t **at, uint32_t counter, bool subtract)
+{
+    put_save(at, RAX, GS_RAX);
+    put_load(at, RAX, counter_offset(counter));
+    if (subtract)
+        PUT(at, 0x48, 0xf7, 0xd0, 0x48, 0x8d, 0x04, 0x08, 0x48, 0xf7, 0xd0); // rax = ~(~rax + rcx)
+    else
+        PUT(at, 0x48, 0x8d, 0x04, 0x08); // lea rax, [rax + rcx]
+    put_save(at, RAX, counter_offset(counter));
+    put_load(at, RAX, GS_RAX);
+}
+
+// Counts all the elements asked for, then takes off those that are left.
+static void put_repeat(uint8_t **at, const struct step *step, uint32_t counter)
+{
+    const struct shape *shape = step_shape(step);
+    bool may_stop_early = (shape->opcode & 0xf6) == 0xa6; // cmps and scas
+    if (shape->short_addresses)
+        PUT(at, 0x89, 0xc9); // mov ecx, ecx
+    put_add_rcx(at, counter, false);
+    put_instruction(at, step);
+    if (may_stop_early)
+        put_add_rcx(at, counter, true);
+}
+
+// The mask is read first, since a gather clears it, and counted last, since the instruction may fault.
+static void put_masked(uint8_t **at, const struct step *step, uint32_t counter)
+{
+    const struct work *work = &step_shape(step)->work;
+    uint8_t mask = 0xc0 | (work->mask & 7);
+    put_save(at, RAX, GS_RAX);
+    if (work->unit == UNIT_VECTOR_MASK) // vmovmskps or vmovmskpd eax, ymm
+        PUT(at, 0xc4, work->mask & 8 ? 0xc1 : 0xe1, work->lane_bytes == 8 ? 0x7d : 0x7c, 0x50, mask);
+    else // kmovw or kmovd eax, k
+        PUT(at, 0xc5, work->lanes > 16 ? 0xfb : 0xf8, 0x93, mask);
+    if (work->unit == UNIT_MASK_OFF)
+        PUT(at, 0xf7, 0xd0); // not eax
+    put_save(at, RAX, GS_SCRATCH);
+    put_load(at, RAX, GS_RAX);
+    put_instruction(at, step);
+    put_save(at, RAX, GS_RAX);
+    put_save(at, RCX, GS_RCX);
+    put_load(at, RCX, GS_SCRATCH);
+    PUT(at, 0x9f, 0x0f, 0x90, 0xc0, 0x81, 0xe1); // lahf; seto al; and ecx, ...
+    put_32(at, (1ULL << work->lanes) - 1);
+    PUT(at, 0xf3, 0x0f, 0xb8, 0xc9);                // popcnt ecx, ecx
+    put_gs(at, 0x01, RCX, counter_offset(counter)); // add
+    PUT(at, 0x04, 0x7f, 0x9e);                      // add al, 127; sahf
+    put_load(at, RCX, GS_RCX);
+    put_load(at, RAX, GS_RAX);
+}
+
+void emit_copy(uint8_t **at, const struct step *step, uint32_t site)
+{
+    enum unit unit = step_shape(step)->work.unit;
+    if (unit == UNIT_NONE)
+        put_instruction(at, step);
+    else if (unit == UNIT_REPEAT)
+        put_repeat(at, step, counter_for_units(site));
+    else
+        put_masked(at, step, counter_for_units(site));
+}
+
+// Folds `width` bytes at [rax + offset] into the checksum in ecx, and into the expected one.
+static uint32_t put_checksum(uint8_t **at, uint32_t sum, const uint8_t *bytes, uint32_t offset,
+                             unsigned width)
+{
+    for (unsigned i = 0; i < width; i++)
+        __asm__("crc32b %1, %0" : "+r"(sum) : "m"(bytes[offset + i]));
+    if (width == 2)
+        PUT(at, 0x66);
+    PUT(at, 0xf2, width == 8 ? 0x48 : 0x40, 0x0f, 0x38, width == 1 ? 0xf0 : 0xf1, offset < 128 ? 0x48 : 0x88);
+    if (offset < 128)
+        PUT(at, offset);
+    else
+        put_32(at, offset);
+    return sum;
+}
+
+// A CRC-32 needs one instruction for eight bytes, and no flags. It finds every change that lies within
+// four bytes, as a patched branch does, and misses one in 2^32 of the others.
+void emit_guard(uint8_t **at, const struct plan *plan, const struct step *step, uint32_t site)
+{
+    uint32_t sum = UINT32_MAX;
+    put_save(at, RCX, GS_RCX);
+    put_save(at, RAX, GS_RAX);
+    put_constant(at, RAX, step->pc);
+    put_constant(at, RCX, sum);
+    for (uint32_t offset = 0, width = 8; offset < step->guarded_bytes; offset += width) {
+        while (offset + width > step->guarded_bytes)
+            width /= 2;
+        sum = put_checksum(at, sum, plan->source + (step->pc - plan->start), offset, width);
+    }
+    PUT(at, 0x8d, 0x89); // lea ecx, [rcx - sum]
+    put_32(at, -sum);
+    put_load(at, RAX, GS_RAX);
+    PUT(at, 0xe3, GS_ACCESS_BYTES + GS_EXIT_BYTES); // jrcxz
+    put_load(at, RCX, GS_RCX);
+    put_exit(at, EXIT_SITE, site, near_enter);
+    put_load(at, RCX, GS_RCX);
+}
+
+// Turns the branch's operand into that of a `mov rcx, ...`.
+void emit_indirect_target(uint8_t **at, const struct step *step)
+{
+    const struct shape *shape = step_shape(step);
+    put_save(at, RCX, GS_RCX);
+    bool is_far = shape->rip_relative && !in_reach(*at, step->target);
+    if (is_far)
+        put_constant(at, RCX, step->target);
+    if (shape->uses_fs)
+        PUT(at, 0x64);
+    if (is_far) {
+        PUT(at, 0x48, 0x8b, 0x09);
+    } else if (shape->rip_relative) {
+        PUT(at, 0x48, 0x8b, 0x0d);
+        put_distance(at, (const uint8_t *)step->target);
+    } else {
+        if (shape->short_addresses)
+            PUT(at, 0x67);
+        PUT(at, 0x48 | shape->extension, 0x8b, (step->bytes[shape->modrm_offset] & 0xc7) | RCX << 3);
+        for (unsigned i = shape->modrm_offset + 1; i < shape->length; i++)
+            PUT(at, step->bytes[i]);
+    }
+    put_save(at, RCX, GS_TARGET);
+}
+
+void emit_table_jump(uint8_t **at)
+{
+    PUT(at, 0x0f, 0xb7, 0xc9, 0xff, 0x24, 0xcd); // movzx ecx, cx; jmp [jump_table + rcx * 8]
+    put_32(at, (uintptr_t)jump_table);
+}
+
+// A real `ret`, so that the processor predicts it: the landing stands right after the matching `call`.
+void emit_return(uint8_t **at, const struct step *step)
+{
+    const struct shape *shape = step_shape(step);
+    put_save(at, RCX, GS_RCX);
+    PUT(at, 0x59); // pop rcx
+    put_save(at, RCX, GS_TARGET);
+    PUT(at, 0x0f, 0xb7, 0xc9, 0xff, 0x34, 0xcd); // movzx ecx, cx; push [jump_table + rcx * 8]
+    put_32(at, (uintptr_t)jump_table);
+    PUT(at, shape->opcode);
+    if (shape->opcode == 0xc2)
+        put_bytes(at, step->bytes + shape->length - 2, 2);
+}
+
+uint8_t *emit_return_address(uint8_t **at, uint64_t address)
+{
+    if (fits_32_bits((int64_t)address)) {
+        PUT(at, 0x48, 0xc7, 0x04, 0x24); // mov qword [rsp], address
+        put_32(at, address);
+        return NULL;
+    }
+    PUT(at, 0x48, 0x8d, 0x64, 0x24, 0x08, 0xff, 0x35, 0, 0, 0, 0); // lea rsp, [rsp + 8]; push [rip + ...]
+    return *at - 4;
+}
+
+static const uint8_t *repeat_prelude(uint32_t site)
+{
+    return code_at(site) + (shape_at(site)->short_addresses ? 2 : 0);
+}
+
+bool is_repeating(uint32_t site, const uint8_t *code)
+{
+    return shape_at(site)->work.unit == UNIT_REPEAT && code == repeat_prelude(site) + REPEAT_PRELUDE_BYTES;
+}
+
+// Whether the instruction at `code` is one that put_instruction gave a borrowed base register.
+static bool is_borrowing(const struct shape *shape, const uint8_t *code)
+{
+    return shape->rip_relative && code[shape->modrm_offset] >> 6 == 2;
+}
+
+void undo_partial_site(struct thread *thread, uint32_t site, const uint8_t *code, uint64_t *registers)
+{
+    const struct shape *shape = shape_at(site);
+    switch (shape->operation) {
+    case OP_GUARD:
+        registers[RAX] = thread->context.saved_rax;
+        __attribute__((fallthrough));
+    case OP_INDIRECT_CALL:
+    case OP_INDIRECT_JUMP:
+    case OP_RETURN:
+        registers[RCX] = thread->context.saved_rcx;
+        return;
+    default:
+        if (is_borrowing(shape, code))
+            registers[shape->borrowed] = thread->context.saved_borrowed;
+        if (is_repeating(site, code)) {
+            uint32_t offset;
+            __builtin_memcpy(&offset, repeat_prelude(site) + 2L * GS_ACCESS_BYTES - 4, sizeof offset);
+            *(uint64_t *)((char *)thread + offset) -= registers[RCX];
+        }
+    }
+}

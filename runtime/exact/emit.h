@@ -1,0 +1,33 @@
+// Writes the code of single instructions, and the counters and landings between them.
+// The caller holds the lock.
+#pragma once
+
+#include "liveness.h"
+#include "plan.h"
+#include "thread.h"
+
+void emit_counter(uint8_t **at, uint32_t counter, struct slack slack);
+
+// An indirect branch comes to a landing with its target in GS_TARGET and the program's rcx in GS_RCX. The
+// landing passes it on unless the target is `pc`. Returns the end of the short jump that it takes if so.
+uint8_t *emit_landing_check(uint8_t **at, struct block *block, uint64_t pc);
+void emit_landing_entry(uint8_t **at, uint32_t counter, struct slack slack);
+
+// Opens a direct jump or branch whose distance can be changed while it runs. Returns that distance's place.
+enum { ALWAYS = 16 };
+uint8_t *emit_patchable(uint8_t **at, unsigned condition);
+
+void emit_copy(uint8_t **at, const struct step *step, uint32_t site);
+void emit_guard(uint8_t **at, const struct plan *plan, const struct step *step, uint32_t site);
+void emit_indirect_target(uint8_t **at, const struct step *step);
+void emit_table_jump(uint8_t **at);
+void emit_return(uint8_t **at, const struct step *step);
+
+// Overwrites what a `call` in the cache pushed. Returns the place of a literal to write later, or null.
+uint8_t *emit_return_address(uint8_t **at, uint64_t address);
+
+// Puts back what a site's code had changed when it faulted at `code`. Needs no lock.
+void undo_partial_site(struct thread *thread, uint32_t site, const uint8_t *code, uint64_t *registers);
+
+// Whether a signal at `code` found a `rep` instruction under way, which can be left like a fault.
+bool is_repeating(uint32_t site, const uint8_t *code);

@@ -1,0 +1,29 @@
+// Starting another program: under the translator if it can be, else natively.
+#pragma once
+
+#include "image.h"
+#include "thread.h"
+
+enum { MAX_SCRIPT_DEPTH = 5, SCRIPT_LINE_BYTES = 256 };
+
+// What a path comes to once its `#!` lines are followed.
+struct target {
+    struct image image; // open, if `obstacle` is null and `error` zero
+    const char *obstacle;
+    long error;
+    const char *words[2 * MAX_SCRIPT_DEPTH]; // what the scripts put before the arguments, last word first
+    int word_count;
+    char lines[MAX_SCRIPT_DEPTH][SCRIPT_LINE_BYTES + 1];
+};
+
+// Empty when the ledger is private to this process.
+extern char ledger_path[64];
+
+// The program has asked to be traced, so a debugger expects its real addresses.
+extern bool is_traced;
+
+void find_target(struct target *target, int folder, const char *path, int flags);
+
+// Runs the translator on the target. Returns only on failure.
+long exec_translated(struct thread *thread, struct target *target, const char *path, uint64_t argv,
+                     uint64_t envp);

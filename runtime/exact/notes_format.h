@@ -1,0 +1,49 @@
+// For a profile, each address space also keeps notes in a slot of the ledger: where its instructions are,
+// and which of them each counter speaks of. The host frees finished notes once it has read them.
+#pragma once
+
+#include "../ledger.h"
+
+// The ticks of the threads that have ended follow this header, and the notes start at ledger_bank_bytes().
+struct notes {
+    _Atomic uint64_t used;
+    _Alignas(BANK_HEADER_BYTES) uint64_t ticks[];
+};
+
+enum note_type { NOTE_MAPPING = 1, NOTE_SITE, NOTE_COUNTER };
+
+struct note {
+    uint16_t type, bytes; // a multiple of 8
+};
+
+// From here on, these addresses hold this part of a file. With an empty path, they hold no file.
+struct mapping_note {
+    struct note note;
+    uint64_t start, end, file_offset;
+    char path[];
+};
+
+enum site_role { ROLE_PLAIN, ROLE_BRANCH, ROLE_JUMP, ROLE_CALL, ROLE_EXIT, ROLE_NO_INSTRUCTION };
+
+// A translated instruction. A thread that passes it goes on to `flows_to` without a counter's tick.
+struct site_note {
+    struct note note;
+    uint32_t site, flows_to;
+    uint8_t role, length;
+    uint8_t term_count : 4, unit_term_count : 3;
+    uint8_t tells_taken : 1; // its counters count the times that the branch is taken, not those it is not
+    uint8_t spins;
+    uint64_t pc, target;
+    book_term terms[]; // those of each pass, then those of each unit
+};
+
+enum counter_meaning {
+    COUNTS_PASSES, // one more pass of `reached`, one fewer of `left`, and one outcome of `branch`
+    COUNTS_UNITS,  // of `reached`
+    COUNTS_SAMPLES,
+};
+
+struct counter_note {
+    struct note note;
+    uint32_t counter, meaning, reached, left, branch;
+};

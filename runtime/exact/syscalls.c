@@ -1,0 +1,239 @@
+#include "syscalls.h"
+
+#include "exec.h"
+#include "guest.h"
+#include "linker.h"
+#include "sampling.h"
+#include "signals.h"
+#include "slots.h"
+
+#include <asm/prctl.h>
+#include <fcntl.h>
+#include <linux/prctl.h>
+#include <linux/sched.h>
+#include <sys/ptrace.h>
+
+enum { SHADOW_STACK_ENABLE = 0x5001, SYS_MAP_SHADOW_STACK = 453 };
+
+static long (*vdso_getcpu)(int32_t *cpu, void *node, void *unused);
+
+void syscalls_start(const void *vdso)
+{
+    vdso_getcpu = vdso ? find_function(vdso, "__vdso_getcpu") : NULL;
+}
+
+// Asked at each system call, since the thread may be killed in any of them.
+static void note_cpu(struct thread *thread)
+{
+    int32_t *cpu = &bank_of(thread)->label.cpu;
+    if (vdso_getcpu)
+        vdso_getcpu(cpu, NULL, NULL);
+    else
+        SYS(getcpu, cpu);
+}
+
+static bool is_pinned(void)
+{
+    uint64_t mask[128];
+    int cpus = 0;
+    for (long i = SYS(sched_getaffinity, 0, sizeof mask, mask) / 8; i > 0; i--)
+        cpus += __builtin_popcountll(mask[i - 1]);
+    return cpus == 1;
+}
+
+// A thread that moves from one CPU of its own to another has a row for each.
+static long set_affinity(struct thread *thread, const uint64_t arguments[6])
+{
+    bool is_own = !(int)arguments[0] || (int)arguments[0] == bank_of(thread)->label.tid;
+    if (is_own && is_pinned())
+        thread_split_row(thread);
+    long result = interruptible_call(SYS_sched_setaffinity, arguments);
+    note_cpu(thread);
+    return result;
+}
+
+static long read_own_link(uint64_t buffer, int size)
+{
+    size_t length = smaller(strlen(program_path), size);
+    if (size <= 0)
+        return -EINVAL;
+    return copy_guest((void *)buffer, program_path, length) ? (long)length : -EFAULT;
+}
+
+static long call_with_path(long number, uint64_t arguments[6], int index, bool follows_links)
+{
+    if (follows_links && names_own_executable(arguments[index]))
+        arguments[index] = (uint64_t)program_path;
+    return interruptible_call(number, arguments);
+}
+
+// A handler that interrupts one of these calls starts from the call's own mask.
+static long wait_with_mask(struct thread *thread, long number, const uint64_t arguments[6], int index,
+                           bool is_indirect)
+{
+    uint64_t address = arguments[index];
+    long result = interruptible_call(number, arguments);
+    if (result != -EINTR || !thread->context.pending)
+        return result;
+    if (address && is_indirect && !copy_guest(&address, (const void *)address, sizeof address))
+        return result;
+    if (address)
+        copy_guest(&thread->held.waiting_mask, (const void *)address, sizeof thread->held.waiting_mask);
+    return result;
+}
+
+static long change_mask(uint64_t arguments[6])
+{
+    uint64_t mask;
+    if (!sampling_signals() || !arguments[1] || !copy_guest(&mask, (const void *)arguments[1], sizeof mask))
+        return interruptible_call(SYS_rt_sigprocmask, arguments);
+    mask &= ~sampling_signals();
+    return interruptible_call(SYS_rt_sigprocmask,
+                              (uint64_t[6]){arguments[0], (uint64_t)&mask, arguments[2], arguments[3]});
+}
+
+static long finish(struct thread *thread, long number, long status)
+{
+    uint64_t mask;
+    if (!block_signals(thread, &mask))
+        return NOT_STARTED;
+    if (number == SYS_exit)
+        end_thread(thread, status);
+    end_process(thread);
+    return SYS(exit_group, status);
+}
+
+static long read_totals(struct thread *thread, uint64_t buffer)
+{
+    uint64_t totals[KIND_COUNT] = {0};
+    lock();
+    read_all_threads(thread, totals);
+    unlock();
+    return copy_guest((void *)buffer, totals, sizeof totals) ? KIND_COUNT : -EFAULT;
+}
+
+static long control_architecture(uint64_t arguments[6])
+{
+    switch ((int)arguments[0]) {
+    case ARCH_SET_GS:
+        if (arguments[1])
+            refuse("the program uses the gs segment, which the translator needs for itself");
+        return 0;
+    case ARCH_GET_GS:
+        return copy_guest((void *)arguments[1], &(uint64_t){0}, sizeof(uint64_t)) ? 0 : -EFAULT;
+    case ARCH_SET_CPUID:
+        return -ENODEV;
+    case SHADOW_STACK_ENABLE:
+        return -EOPNOTSUPP;
+    default:
+        return interruptible_call(SYS_arch_prctl, arguments);
+    }
+}
+
+// NOLINTNEXTLINE(readability-function-size): one case for each call
+static long perform(struct thread *thread, long number, uint64_t arguments[6])
+{
+    switch (number) {
+    case SYS_mmap:
+    case SYS_munmap:
+    case SYS_mprotect:
+    case SYS_pkey_mprotect:
+    case SYS_mremap:
+    case SYS_madvise:
+    case SYS_shmat:
+    case SYS_shmdt:
+        return emulate_memory_call(number, arguments);
+    case SYS_clone:
+    case SYS_clone3:
+    case SYS_fork:
+    case SYS_vfork:
+        return emulate_clone(thread, number, arguments);
+    case SYS_execve:
+        return emulate_exec(thread, AT_FDCWD, arguments[0], arguments[1], arguments[2], 0);
+    case SYS_execveat:
+        return emulate_exec(thread, (int)arguments[0], arguments[1], arguments[2], arguments[3],
+                            (int)arguments[4]);
+    case SYS_exit:
+    case SYS_exit_group:
+        return finish(thread, number, (long)arguments[0]);
+    case SYS_rt_sigaction:
+        return emulate_sigaction(thread, arguments);
+    case SYS_sigaltstack:
+        return emulate_sigaltstack(thread, arguments);
+    case SYS_rt_sigprocmask:
+        return change_mask(arguments);
+    case SYS_rt_sigsuspend:
+        return wait_with_mask(thread, number, arguments, 0, false);
+    case SYS_ppoll:
+        return wait_with_mask(thread, number, arguments, 3, false);
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2:
+        return wait_with_mask(thread, number, arguments, 4, false);
+    case SYS_pselect6:
+    case SYS_io_pgetevents:
+        return wait_with_mask(thread, number, arguments, 5, true);
+    case SYS_readlink:
+    case SYS_readlinkat: {
+        const uint64_t *rest = arguments + (number == SYS_readlinkat);
+        if (names_own_executable(rest[0]))
+            return read_own_link(rest[1], (int)rest[2]);
+        break;
+    }
+    case SYS_open:
+        return call_with_path(number, arguments, 0, !(arguments[1] & O_NOFOLLOW));
+    case SYS_openat:
+        return call_with_path(number, arguments, 1, !(arguments[2] & O_NOFOLLOW));
+    case SYS_stat:
+        return call_with_path(number, arguments, 0, true);
+    case SYS_newfstatat:
+    case SYS_statx:
+        return call_with_path(number, arguments, 1,
+                              !(arguments[number == SYS_statx ? 2 : 3] & AT_SYMLINK_NOFOLLOW));
+    case SYS_sched_setaffinity:
+        return set_affinity(thread, arguments);
+    case SYS_arch_prctl:
+        return control_architecture(arguments);
+    case SYS_rseq: // a copied critical section would not be restarted; glibc does without
+    case SYS_MAP_SHADOW_STACK:
+        return -ENOSYS;
+    case SYS_prctl:
+        if ((int)arguments[0] == PR_SET_SYSCALL_USER_DISPATCH)
+            return -EINVAL;
+        break;
+    case SYS_mlockall: // or it would fill the translator's sparse mappings
+        if (arguments[0] & (MCL_CURRENT | MCL_FUTURE))
+            arguments[0] |= MCL_ONFAULT;
+        break;
+    case SYS_unshare:
+    case SYS_setns:
+        ledger->foreign_pids |= number == SYS_setns || arguments[0] & CLONE_NEWPID;
+        break;
+    case SYS_ptrace:
+        is_traced |= arguments[0] == PTRACE_TRACEME;
+        break;
+    case LEDGER_READ_CALL:
+        return read_totals(thread, arguments[0]);
+    default:
+        break;
+    }
+    return interruptible_call(number, arguments);
+}
+
+bool make_system_call(struct thread *thread)
+{
+    uint64_t *registers = thread->context.registers;
+    uint64_t arguments[6] = {registers[RDI], registers[RSI], registers[RDX],
+                             registers[R10], registers[R8],  registers[R9]};
+    long number = (int)registers[RAX];
+    if (thread->context.pending)
+        return false;
+    registers[RCX] = thread->pc;
+    registers[R11] = thread->context.flags;
+    note_cpu(thread);
+    if (number == SYS_rt_sigreturn)
+        return emulate_sigreturn(thread);
+    long result = perform(thread, number, arguments);
+    if (result != NOT_STARTED)
+        registers[RAX] = result;
+    return result != NOT_STARTED;
+}

@@ -1,0 +1,26 @@
+// The host's side of the ledger in which translated programs count. They can write to all of it, so
+// everything is copied out and checked before use.
+#pragma once
+
+#include "ledger.h"
+
+struct tally {
+    int fd;
+    struct ledger_sizes sizes;
+};
+
+struct tally_row {
+    int pid, tid, cpu; // zero, zero and -1 for the sum of the threads that the log had no room for
+    uint64_t start_ns, end_ns;
+    uint64_t counts[KIND_COUNT];
+};
+
+// Each returns 0 or a negative errno: -EBADMSG if the ledger is damaged.
+int tally_open(struct tally *tally, kind_set wanted, uint64_t sample_ns);
+int tally_read_at(const struct tally *tally, uint64_t offset, void *buffer, size_t bytes);
+
+// With the slots that have been used.
+int tally_header(const struct tally *tally, struct ledger *header);
+
+// Every thread so far, finished or not, in the order that they started. The caller frees *rows.
+int tally_rows(const struct tally *tally, struct tally_row **rows, size_t *count);
