@@ -27,6 +27,10 @@ end
 ---@return boolean
 function files.exists(path) return system.kind(path) ~= nil end
 
+---Whether standard output is a terminal.
+---@return boolean
+function files.output_is_terminal() return system.terminal(1) ~= nil end
+
 ---The names in a folder, sorted. A folder that cannot be read has none.
 ---@param folder string
 ---@return string[]

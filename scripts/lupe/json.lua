@@ -24,32 +24,12 @@ function json.object(map, order, only)
 end
 
 local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
-local UTF8 = {
-  "^[\194-\223][\128-\191]",
-  "^\224[\160-\191][\128-\191]",
-  "^[\225-\236\238\239][\128-\191][\128-\191]",
-  "^\237[\128-\159][\128-\191]",
-  "^\240[\144-\191][\128-\191][\128-\191]",
-  "^[\241-\243][\128-\191][\128-\191][\128-\191]",
-  "^\244[\128-\143][\128-\191][\128-\191]",
-}
-
----File names and arguments need not be UTF-8, but JSON must be.
----@param bytes string A byte above 127 and the continuation bytes after it.
----@return string
-local function mend_character(bytes)
-  for _, pattern in ipairs(UTF8) do
-    local character = bytes:match(pattern)
-    if character then return character .. ("\\ufffd"):rep(#bytes - #character) end
-  end
-  return ("\\ufffd"):rep(#bytes)
-end
 
 ---@param word string
 ---@return string
 local function quote(word)
   word = word:gsub('[%c"\\]', function(byte) return ESCAPES[byte] or ("\\u%04x"):format(byte:byte()) end)
-  return '"' .. word:gsub("[\128-\255][\128-\191]*", mend_character) .. '"'
+  return '"' .. text.valid_utf8(word, "\\ufffd") .. '"'
 end
 
 ---@param view table

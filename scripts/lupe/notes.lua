@@ -62,7 +62,23 @@ function notes.absence(entry, name)
   return (reason or "it was not counted") .. "." .. (remedy and " " .. remedy or "")
 end
 
----The least, greatest and mean value over the columns that have one.
+---The footnotes of a count's or a metric's line in a table.
+---@param entry lupe.Entry
+---@param kind "counts"|"metrics"
+---@param name string
+---@return string[] sentences
+function notes.remarks(entry, kind, name)
+  if not entry.total[kind][name] then return { "Missing: " .. notes.absence(entry, name) } end
+  local list, quality = {}, notes.quality(entry.total, name)
+  if notes.is_translated(entry, name) then list[1] = notes.translated end
+  if quality then list[#list + 1] = "* The value is " .. quality .. "." end
+  if entry.missing_in_columns[name] and #entry.columns > 1 then
+    list[#list + 1] = "Missing in columns: " .. notes.absence(entry, name)
+  end
+  return list
+end
+
+---The least, greatest and mean value over the columns that have one. A large mean count is rounded.
 ---@param entry lupe.Entry
 ---@param kind "counts"|"metrics"
 ---@param name string
@@ -77,7 +93,9 @@ function notes.statistics(entry, kind, name)
       least, greatest, sum, count = math.min(least, value), math.max(greatest, value), sum + value, count + 1
     end
   end
-  if count > 0 then return least, greatest, sum / count end
+  if count == 0 then return nil end
+  local mean = sum / count
+  return least, greatest, kind == "counts" and mean >= 1000 and math.floor(mean + 0.5) or mean
 end
 
 return notes

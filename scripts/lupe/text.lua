@@ -95,6 +95,45 @@ function text.width(word)
   return #word:gsub("[\128-\191]", "")
 end
 
+local UTF8 = {
+  "^[\194-\223][\128-\191]",
+  "^\224[\160-\191][\128-\191]",
+  "^[\225-\236\238\239][\128-\191][\128-\191]",
+  "^\237[\128-\159][\128-\191]",
+  "^\240[\144-\191][\128-\191][\128-\191]",
+  "^[\241-\243][\128-\191][\128-\191][\128-\191]",
+  "^\244[\128-\143][\128-\191][\128-\191]",
+}
+
+---Replaces each byte that is not UTF-8. File names and arguments may hold such, but JSON and XML must not.
+---@param word string
+---@param replacement string
+---@return string
+function text.valid_utf8(word, replacement)
+  return (
+    word:gsub("[\128-\255][\128-\191]*", function(bytes)
+      for _, pattern in ipairs(UTF8) do
+        local character = bytes:match(pattern)
+        if character then return character .. replacement:rep(#bytes - #character) end
+      end
+      return replacement:rep(#bytes)
+    end)
+  )
+end
+
+---Cuts text to at most `width` characters, the last of them an ellipsis.
+---@param word string
+---@param width integer
+---@return string
+function text.shorten(word, width)
+  if text.width(word) <= width then return word end
+  local next_character, last = word:gmatch "[^\128-\191][\128-\191]*()", 1
+  for _ = 2, width do
+    last = next_character()
+  end
+  return word:sub(1, last - 1) .. "…"
+end
+
 ---An argument vector as it would be typed.
 ---@param argv string[]
 ---@return string

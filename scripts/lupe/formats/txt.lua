@@ -30,17 +30,9 @@ end
 ---@param footnotes table
 ---@return string
 local function references(entry, line, footnotes)
-  local name, list = line.name, {}
-  local function add(sentence) list[#list + 1] = footnote(footnotes, sentence) end
-  if not entry.total[line.kind][name] then
-    add("Missing: " .. notes.absence(entry, name))
-    return list[1]
-  end
-  if notes.is_translated(entry, name) then add(notes.translated) end
-  local quality = notes.quality(entry.total, name)
-  if quality then add("* The value is " .. quality .. ".") end
-  if entry.missing_in_columns[name] and #entry.columns > 1 then
-    add("Missing in columns: " .. notes.absence(entry, name))
+  local list = notes.remarks(entry, line.kind, line.name)
+  for i, sentence in ipairs(list) do
+    list[i] = footnote(footnotes, sentence)
   end
   return table.concat(list)
 end
@@ -62,7 +54,6 @@ local function lines_of(entry, shown, footnotes)
       end
       if #entry.columns > 1 then
         local least, greatest, mean = notes.statistics(entry, kind, name)
-        if kind == "counts" and mean and mean >= 1000 then mean = math.floor(mean + 0.5) end
         table.move(
           { text.number(least), text.number(greatest), text.number(mean) },
           1,

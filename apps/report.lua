@@ -1,0 +1,40 @@
+local lupe = require "lupe"
+
+---A name for the page beside the result. It replaces only an earlier page of Lupe's.
+---@param source string
+---@return string
+local function page_beside(source)
+  local path = source:gsub("%.[Jj][Ss][Oo][Nn]$", "") .. ".html"
+  if lupe.files.exists(path) and lupe.files.read(path, #lupe.markup.signature) ~= lupe.markup.signature then
+    lupe.errors.raise(("%s exists, and Lupe did not write it"):format(path), "Name the page with -o.")
+  end
+  return path
+end
+
+---@type lupe.Tool
+return {
+  summary = "Make one self-contained page of tables and plots from a stored result",
+  description = [[Without -o the page goes to standard output or, if that is a terminal, to RESULT.html.]],
+  usage = "[OPTIONS] RESULT.json",
+  options = { lupe.formats.options.output, lupe.formats.options.csv },
+  examples = {
+    { "lupe perfctr -g FLOPS_DP -o run.json ./a.out; lupe report run.json", "Write run.html." },
+    { "lupe report run.json -o run.txt", "Get the terminal's tables back." },
+  },
+  main = function(options, files, tool)
+    if #files ~= 1 then
+      lupe.errors.raise("name one stored result", ("Usage: %s %s"):format(tool.command, tool.usage))
+    end
+    local result = lupe.load(files[1])
+    if options.output or options.csv then
+      lupe.formats.output(options)(result)
+    elseif lupe.files.output_is_terminal() then
+      local path = page_beside(files[1])
+      result:save(path)
+      print(path)
+    else
+      io.stdout:write(lupe.formats.render(result, "html"))
+    end
+    return 0
+  end,
+}
