@@ -17,6 +17,34 @@ describe("the matrix sample", function()
     end)
   end
 
+  it("performs exactly 2n^3 FLOPs with kernels 0 to 4, and few more with BLAS", function()
+    if jit.arch ~= "x64" then pending "the translator runs on x86-64 only" end
+    for kernel = 0, 5 do
+      for model, size in pairs { pthreads = 203, openmp = 256 } do
+        local document = support.perfctr {
+          "--source",
+          "exact",
+          "-g",
+          "FLOPS_DP",
+          matrix,
+          "-k",
+          kernel,
+          "-n",
+          size,
+          "-t",
+          3,
+          "-p",
+          model,
+        }
+        local extra = document.results[1].total.counts.flops_dp - 2 * size ^ 3
+        assert.is_true(
+          extra >= 0 and extra <= (kernel == 5 and 8 * size ^ 2 or 0),
+          ("kernel %d: %d more"):format(kernel, extra)
+        )
+      end
+    end
+  end)
+
   it("does all the work when OpenMP grants fewer threads", function()
     local result = support.run(
       { matrix, "-n", 50, "-t", 4, "-p", "openmp" },

@@ -91,7 +91,7 @@ local function spread_chart(entry, kind, name, always)
   local least, greatest = notes.statistics(entry, kind, name)
   if not least or least == greatest and (not always or least == 0) then return nil end
   local columns, places, values = entry.columns, {}, {}
-  local few, pinned = #columns <= MOST_BARS, columns[1].cpu and not columns[1].rank
+  local few, pinned = #columns <= MOST_BARS, notes.heading(columns[1]):find "^CPU"
   for index, column in ipairs(columns) do
     places[index] = few and notes.heading(column) or pinned and column.cpu or index
     values[index] = column[kind][name] or false

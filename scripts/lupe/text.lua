@@ -129,7 +129,7 @@ function text.shorten(word, width)
   if text.width(word) <= width then return word end
   local next_character, last = word:gmatch "[^\128-\191][\128-\191]*()", 1
   for _ = 2, width do
-    last = next_character()
+    last = next_character() --[[@as integer]]
   end
   return word:sub(1, last - 1) .. "…"
 end

@@ -67,6 +67,11 @@ end
 
 ---Cells of 2 by 4 dots. A cell's text hides its dots.
 ---@class lupe.plot.Canvas
+---@field columns integer
+---@field dots table<integer, integer>
+---@field texts table<integer, string>
+---@field colors table<integer, string>
+---@field labels lupe.plot.Labels
 local Canvas = {}
 Canvas.__index = Canvas
 

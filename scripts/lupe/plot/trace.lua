@@ -173,7 +173,7 @@ function trace.bars(figure, values, category)
   end
   local bars, total, ends = {}, 0, { [true] = 0, [false] = 0 }
   for index, series in ipairs(figure.series) do
-    local value = series.y[category] or 0 / 0
+    local value = series.y[category] or (0 / 0)
     local length = value == value and value or 0
     local base = figure.stacked and ends[length < 0] or 0
     ends[length < 0], total = base + length, total + value
