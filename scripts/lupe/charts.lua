@@ -6,7 +6,8 @@ local text = require "lupe.text"
 ---The plots that suit a result, as its HTML page shows them.
 local charts = {}
 
-local MOST_BARS, MOST_SPREADS = 32, 4
+local MOST_BARS, MOST_SPREADS = 32, 3
+local EVEN = 0.05 -- columns that differ by less than this share are not worth a plot
 
 ---Counts that share a unit, and so an axis.
 local FAMILIES = {
@@ -84,12 +85,14 @@ local function width_chart(entry)
   return options[1] and plot(options) or nil
 end
 
----One value over the columns, unless they all agree.
+---One value over the columns, if it is uneven or `always` wanted.
 ---@param entry lupe.Entry
 ---@return lupe.Plot?
 local function spread_chart(entry, kind, name, always)
   local least, greatest = notes.statistics(entry, kind, name)
-  if not least or least == greatest and (not always or least == 0) then return nil end
+  if not least or greatest == 0 or not always and greatest - least <= EVEN * math.abs(greatest) then
+    return nil
+  end
   local columns, places, values = entry.columns, {}, {}
   local few, pinned = #columns <= MOST_BARS, notes.heading(columns[1]):find "^CPU"
   for index, column in ipairs(columns) do

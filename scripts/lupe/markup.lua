@@ -73,7 +73,7 @@ nav a { padding: 2px 12px; border: 1px solid var(--rule); border-radius: 14px; b
 section { margin-bottom: 18px; padding: 18px 20px; border: 1px solid var(--rule); border-radius: 8px;
   background: var(--paper) }
 .scroll { overflow-x: auto }
-table { border-collapse: collapse; min-width: min(100%, 520px); font-variant-numeric: tabular-nums }
+table { border-collapse: collapse; min-width: 100%; font-variant-numeric: tabular-nums }
 th, td { padding: 3px 10px; text-align: right; white-space: nowrap; font-weight: normal }
 th:first-child { position: sticky; left: 0; padding-left: 0; text-align: left; background: var(--paper) }
 thead th { color: var(--faint); font-size: 12px }
@@ -91,7 +91,11 @@ summary { color: var(--accent); cursor: pointer; font-size: 13px }
 details dl { margin: 8px 0 0; font-size: 13px }
 details dd { margin: 0 0 6px 16px }
 .plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 460px), 1fr)); gap: 4px 12px;
-  margin: 10px -14px 0 }
+  margin: 0 -14px; align-content: start }
+.beside { display: flex; flex-wrap: wrap; gap: 10px 48px }
+.beside > .plots { flex: 1 1 500px }
+.totals { min-width: min(100%, 520px) }
+.totals ol { width: 0; min-width: 100% }
 .plots:only-child { margin-block: -10px }
 svg { display: block; max-width: 100%; height: auto }
 @media (max-width: 600px) { section { padding: 14px } th:first-child { min-width: 9em; white-space: normal } }

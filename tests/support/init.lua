@@ -85,7 +85,7 @@ end
 function support.perfctr(arguments, options)
   local file = support.folder() .. "/result.json"
   local run = support.lupe({ "perfctr", "-o", file, unpack(arguments) }, options)
-  return require("cjson").decode(assert(support.read(file), run.err)), run
+  return require("cjson").decode((assert(support.read(file), run.err))), run
 end
 
 -- The text of the error that fn raises.

@@ -74,7 +74,7 @@ local function values_table(entry, id)
     bodies[#bodies + 1] = rows[1] and rows
   end
   local list = footnotes[1] and "<ol>" .. table.concat(footnotes) .. "</ol>" or ""
-  return '<div class="totals">' .. markup.table(header, bodies) .. "</div>" .. list
+  return '<div class="totals">' .. markup.table(header, bodies) .. list .. "</div>"
 end
 
 local function folded(summary, body)
@@ -149,8 +149,10 @@ local function section(entry, index)
       name_of(entry),
       table.concat(about, ", ")
     ),
+    '<div class="beside">',
     values_table(entry, id),
     index <= MOST_PLOTTED and gallery(charts.of_entry(entry)) or "",
+    "</div>",
     columns_table(entry),
     definitions(entry),
     "</section>\n",
