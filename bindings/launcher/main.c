@@ -98,10 +98,20 @@ static void find_library_here(lua_State *L)
     lua_pop(L, 3);
 }
 
+// Most runs end before the heap reaches a few megabytes, and need no collection at all.
+static void postpone_first_collection(lua_State *L)
+{
+    int pause = lua_gc(L, LUA_GCSETPAUSE, 10000);
+    lua_gc(L, LUA_GCRESTART, -1);
+    lua_gc(L, LUA_GCSETPAUSE, pause);
+}
+
 static int run(lua_State *L)
 {
     char **argv = lua_touserdata(L, 1);
+    lua_gc(L, LUA_GCSTOP, 0);
     luaL_openlibs(L);
+    postpone_first_collection(L);
     find_library_here(L);
     lua_getglobal(L, "require");
     lua_pushliteral(L, "lupe.launcher");

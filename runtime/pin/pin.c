@@ -219,9 +219,11 @@ EXPORT int pthread_getaffinity_np(pthread_t thread, size_t size, cpu_set_t *mask
     return status;
 }
 
-// LLVM's and Intel's OpenMP ask this way.
+// LLVM's and Intel's OpenMP ask this way. Once they have bound a thread, they ask only to save and restore
+// its mask.
 EXPORT long syscall(long number, ...)
 {
+    static _Thread_local bool bound __attribute__((tls_model("initial-exec")));
     long words[6];
     va_list arguments;
     va_start(arguments, number);
@@ -229,7 +231,9 @@ EXPORT long syscall(long number, ...)
         words[i] = va_arg(arguments, long);
     va_end(arguments);
     long result = NEXT(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
-    if (number == SYS_sched_getaffinity && result > 0)
+    if (number == SYS_sched_setaffinity && result == 0)
+        bound = true;
+    if (number == SYS_sched_getaffinity && result > 0 && !bound)
         show_whole_list(__builtin_return_address(0), result, (void *)words[2]);
     return result;
 }

@@ -103,8 +103,7 @@ local function fingerprint(fn)
       or type(constant)
   end
   for index = 1, info.bytecodes - 1 do
-    local instruction = util.funcbc(fn, index)
-    parts[#parts + 1] = instruction
+    parts[#parts + 1] = tostring((util.funcbc(fn, index)))
   end
   return table.concat(parts, "\0")
 end

@@ -55,7 +55,7 @@ function cpus.numbers(words)
     local first, last = word:match "^(%d+)%-(%d+)$"
     first, last = tonumber(first or word:match "^%d+$"), tonumber(last or word:match "^%d+$")
     if not first or not last then
-      errors.raise(
+      return errors.raise(
         word == "" and "an entry is empty" or ("'%s' is neither a number nor a range"):format(word:lower())
       )
     end

@@ -39,6 +39,7 @@ function errors.place(source, line) return (source:match "^[@=](.*)" or "(string
 ---@param cause string What is wrong, as a clause without a full stop.
 ---@param hint? string What would mend it, as a sentence.
 ---@param details? { where?: string|false, status?: integer } `where` replaces the caller's file and line.
+---@return any never
 function errors.raise(cause, hint, details)
   local where = details and details.where
   if where == nil then where = errors.caller() end
@@ -71,13 +72,14 @@ function errors.notice(text) io.stderr:write("lupe: ", text, "\n") end
 ---@param name any
 ---@param known string[]
 ---@param details? { where?: string|false, otherwise?: string } `otherwise` is the hint when nothing is near.
+---@return any never
 function errors.unknown(kind, name, known, details)
   details = details or {}
   local nearest = require("lupe.text").nearest(tostring(name), known)
   local hint = nearest and ("Did you mean %s?"):format(nearest)
     or details.otherwise
     or "Choose from " .. table.concat(known, ", ") .. "."
-  errors.raise(("unknown %s '%s'"):format(kind, tostring(name)), hint, details)
+  return errors.raise(("unknown %s '%s'"):format(kind, tostring(name)), hint, details)
 end
 
 ---Checks a table of options against the types that its keys may have. Its list part is left alone.

@@ -4,9 +4,21 @@ local system = require("lupe.core").system
 ---Reading files, and writing them whole or not at all.
 local files = {}
 
----@param message string What io.open said.
+local PIECE = 8192
+
+---@param message string What a failed call said.
 ---@return string
 local function reason(message) return (message:match ".*: (.*)$" or message) end
+
+---Opens a file as io.open does, but so that no command inherits it.
+---@param path string
+---@param mode string
+---@return file*?
+---@return string? problem Without the path.
+function files.open(path, mode)
+  local file, problem = io.open(path, mode .. "e")
+  return file, problem and reason(problem)
+end
 
 ---Reads a file.
 ---@param path string
@@ -14,12 +26,17 @@ local function reason(message) return (message:match ".*: (.*)$" or message) end
 ---@return string? text
 ---@return string? problem
 function files.read(path, limit)
-  local file, problem = io.open(path, "rbe")
-  if not file then return nil, reason(problem or "") end
-  local content
-  content, problem = file:read(limit or "*a")
+  local file, problem = files.open(path, "r")
+  if not file then return nil, problem end
+  local pieces, left = {}, limit or math.huge
+  repeat
+    local wanted = math.min(left, PIECE)
+    local piece
+    piece, problem = file:read(wanted)
+    pieces[#pieces + 1], left = piece, left - wanted
+  until not piece or #piece < wanted or left == 0
   file:close()
-  return content or not problem and "" or nil, problem
+  return not problem and table.concat(pieces) or nil, problem
 end
 
 ---Whether anything has this name.
@@ -74,8 +91,8 @@ end
 ---@param mode string
 ---@return file*
 local function open(path, name, mode)
-  local file, problem = io.open(path, mode --[[@as openmode]])
-  if not file then errors.raise(("cannot write %s: %s"):format(name, reason(problem or ""))) end
+  local file, problem = files.open(path, mode)
+  if not file then errors.raise(("cannot write %s: %s"):format(name, problem)) end
   return file --[[@as file*]]
 end
 
@@ -85,7 +102,7 @@ function files.check_writable(path)
   if path == "" or path:find "/$" then errors.raise(("cannot write '%s': it names no file"):format(path)) end
   local _, draft = destination(path)
   if not draft then return end
-  open(draft, path, "wbxe"):close()
+  open(draft, path, "wx"):close()
   os.remove(draft)
 end
 
@@ -94,7 +111,7 @@ end
 ---@param content string
 function files.write(path, content)
   local target, draft = destination(path)
-  local file = draft and open(draft, path, "wbxe") or open(target, path, "abe")
+  local file = draft and open(draft, path, "wx") or open(target, path, "a")
   local existed, mode = system.kind(target)
   if draft and existed then system.set_mode(draft, mode) end
   local written, problem = file:write(content)

@@ -195,6 +195,7 @@ function group.load(path)
   if by_path[path] and chunks[source] == text then return by_path[path] end
   by_path[path], chunks[source] = nil, text
   local function locate(word) return require("lupe.code").locate_in(source, word) end
+  ---@type function?, any
   local chunk, value = load(text, source, "t", setmetatable({}, Globals))
   local ok = false
   if chunk then
@@ -207,6 +208,7 @@ function group.load(path)
   if type(value) ~= "table" then
     errors.raise("a group's file must return a table", nil, { where = locate "return" })
   end
+  ---@type lupe.Group
   local self = getmetatable(value) == Group and value or build(value, locate)
   self.name, self.file = path:match("([^/]*)$"):gsub("%.lua$", ""), path
   by_path[path] = self
@@ -250,6 +252,7 @@ function group.find(name)
   if type(name) ~= "string" then
     errors.raise(("a group is a name or a table, not a %s"):format(type(name)))
   end
+  ---@cast name string
   local listed = name:find "," and not name:find "/"
     or quantities[name] and not paths.find("groups", name:upper())
   if not listed then return by_name(name) end

@@ -3,6 +3,7 @@ local errors = require "lupe.errors"
 local options = require "lupe.options"
 
 local FAILURE, WRAPPER_FAILURE = 1, 125
+local TOOL_HOT_LOOP = "hotloop=5000" -- most runs of a tool are over before compiled code would pay
 
 ---The `lupe` command itself, described as any tool is.
 local launcher = {
@@ -49,6 +50,7 @@ end
 ---@param called_as? string A LIKWID name.
 ---@return integer?
 local function run_tool(name, words, called_as)
+  jit.opt.start(TOOL_HOT_LOOP)
   local tool = require("lupe.tools").load(name)
   if called_as then require("lupe.likwid").adopt(tool, name, called_as) end
   running = tool

@@ -1,6 +1,7 @@
 local command = require "lupe.command"
 local core = require "lupe.core"
 local errors = require "lupe.errors"
+local files = require "lupe.files"
 local fold = require "lupe.fold"
 local group = require "lupe.group"
 local plan = require "lupe.plan"
@@ -65,8 +66,8 @@ local function copy_launch(self, opened)
     if stream == "stderr" and options.stderr and options.stderr == options.stdout then
       launch.stderr = launch.stdout
     elseif options[stream] then
-      local file, problem = io.open(options[stream], stream == "stdin" and "re" or "we" --[[@as openmode]])
-      if not file then errors.raise(("cannot open the command's %s: %s"):format(stream, problem)) end
+      local file, problem = files.open(options[stream], stream == "stdin" and "r" or "w")
+      if not file then errors.raise(("cannot open %s as %s: %s"):format(options[stream], stream, problem)) end
       launch[stream], opened[#opened + 1] = file, file
     end
   end

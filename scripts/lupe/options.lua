@@ -45,8 +45,9 @@ end
 ---@param flag string
 ---@param word string
 local function store(values, option, flag, word)
-  local key, value, expected = key_of(option), word, nil
+  local key, value = key_of(option), word
   if option.convert then
+    local expected
     value, expected = option.convert(word)
     if value == nil then
       errors.raise(("%s takes %s, not '%s'"):format(flag, expected or option.value, word))

@@ -178,7 +178,7 @@ function perf.session(events, cpus)
   local sites, missing, anywhere = {}, {}, nil
   local function attach(_, pid)
     for i = 1, by_cpu and #cpus or 1 do
-      local cpu = by_cpu and cpus[i] or nil
+      local cpu = by_cpu and cpus and cpus[i] or nil
       local place = { pid = pid, cpu = cpu, on_exec = true }
       sites[i] = { cpu = cpu, [perf.task_clock] = cpu and open_at(perf.task_clock, place) }
       for _, event in ipairs(events) do

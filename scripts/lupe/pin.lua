@@ -41,8 +41,7 @@ end
 ---@param name string
 ---@return string?
 local function variable(launch, name)
-  local value = launch.env[name]
-  if value == nil then value = os.getenv(name) end
+  local value = launch.env[name] == nil and os.getenv(name) or launch.env[name]
   return value ~= "" and value or nil
 end
 

@@ -22,10 +22,9 @@ local plan = {}
 ---@class lupe.SourceRequest : lupe.Request
 ---@field source lupe.Source
 
----@class lupe.PlanOptions
+---@class lupe.PlanOptions : lupe.Context
 ---@field source? string
 ---@field native_time? boolean
----@field in_process? boolean
 ---@field cpus? integer[]
 
 ---@class lupe.Planner : lupe.Plan

@@ -36,6 +36,7 @@ function tables.text(rows)
     rule[c] = ("-"):rep(width)
     if rows.align then right[c] = rows.align:sub(c, c) == "r" end
   end
+  local lines = {}
   for r, row in ipairs(grid) do
     while row[#row] == "" and #row > 1 do
       row[#row] = nil
@@ -44,9 +45,9 @@ function tables.text(rows)
       local padding = (" "):rep(widths[c] - text.width(cell))
       row[c] = right[c] and padding .. cell or c < #row and cell .. padding or cell
     end
-    grid[r] = table.concat(#row > 0 and row or rule, "  ") .. "\n"
+    lines[r] = table.concat(#row > 0 and row or rule, "  ") .. "\n"
   end
-  return table.concat(grid)
+  return table.concat(lines)
 end
 
 ---@param cell string|number|false

@@ -64,20 +64,17 @@ end
 function text.number(value)
   if not value then return "-" end
   local size = math.abs(value)
-  if value % 1 == 0 and size < 1e19 then return ("%.0f"):format(value) end
+  if value % 1 == 0 and size < 2 ^ 63 then return ("%d"):format(value) end
   return (size < 1e-4 and "%.4e" or size < 0.1 and "%.6f" or size < 1e15 and "%.4f" or "%.4e"):format(value)
 end
 
----A finite number for programs: the shortest text that reads back as the same value.
+---A finite number for programs: text that reads back as the same value.
 ---@param value number
 ---@return string
 function text.exact_number(value)
-  if value % 1 == 0 and math.abs(value) < 1e19 then return ("%.0f"):format(value) end
-  for _, format in ipairs { "%.15g", "%.16g" } do
-    local digits = format:format(value)
-    if tonumber(digits) == value then return digits end
-  end
-  return ("%.17g"):format(value)
+  if value % 1 == 0 and math.abs(value) < 2 ^ 63 then return ("%d"):format(value) end
+  local digits = ("%.15g"):format(value)
+  return tonumber(digits) == value and digits or ("%.17g"):format(value)
 end
 
 ---Shows control characters as escapes, so that a name cannot steer the terminal.

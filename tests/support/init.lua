@@ -43,7 +43,7 @@ end
 -- timeout (seconds). Returns { status, out, err }.
 function support.run(argv, options)
   options = options or {}
-  local words = { "env", "-u", "LUPE_PATH" }
+  local words = { "env -u LUPE_PATH -u OMP_NUM_THREADS" }
   local env = { XDG_CONFIG_HOME = scratch .. "/config", XDG_STATE_HOME = scratch .. "/state" }
   for name, value in pairs(options.env or {}) do
     env[name] = value
@@ -71,10 +71,10 @@ function support.run(argv, options)
   }
 end
 
--- Runs `lupe ARGUMENTS`. options.through is a list of words to put before it.
+-- Runs `lupe ARGUMENTS`. options.through is a list of words to put before it, and options.tree another build.
 function support.lupe(arguments, options)
   local argv = { unpack(options and options.through or {}) }
-  argv[#argv + 1] = support.lupe_path
+  argv[#argv + 1] = options and options.tree and options.tree .. "/bin/lupe" or support.lupe_path
   for _, word in ipairs(arguments) do
     argv[#argv + 1] = word
   end
@@ -86,6 +86,33 @@ function support.perfctr(arguments, options)
   local file = support.folder() .. "/result.json"
   local run = support.lupe({ "perfctr", "-o", file, unpack(arguments) }, options)
   return require("cjson").decode((assert(support.read(file), run.err))), run
+<<<<<<< Updated upstream
+=======
+end
+
+-- Runs Lua code under `lupe -e`, and returns what it printed. It must succeed.
+function support.lua(code, options)
+  local run = support.lupe({ "-e", code }, options)
+  assert(run.status == 0, run.err)
+  return run.out, run
+end
+
+function support.program(name) return support.root .. "/build/tests/programs/" .. name end
+
+-- The first two CPUs that the tests may use. The second is nil on a machine with one.
+function support.two_cpus() return unpack(require("lupe.pin").allowed(), 1, 2) end
+
+-- Words that run a command as an ordinary user, and a copy of the tree that this user can read.
+local public_tree
+function support.ordinary_user()
+  if lfs.attributes(scratch, "uid") ~= 0 then return {}, support.root .. "/build" end
+  if not public_tree then
+    public_tree = support.folder()
+    local copy = 'cp -RLp bin lib share "$0" && cp -Rp --parents tests/programs "$0" && chmod -R a+rX "$0"'
+    assert(support.run({ "sh", "-c", copy, public_tree }, { cwd = support.root .. "/build" }).status == 0)
+  end
+  return { "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups" }, public_tree
+>>>>>>> Stashed changes
 end
 
 -- The text of the error that fn raises.

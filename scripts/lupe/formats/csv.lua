@@ -2,6 +2,7 @@
 local buffer = require "string.buffer"
 local notes = require "lupe.notes"
 local tables = require "lupe.tables"
+local text = require "lupe.text"
 
 ---@param entry lupe.Entry
 ---@param column lupe.Column
@@ -15,20 +16,19 @@ local function note(entry, column, name, value)
   return "translated time" .. (quality and "; " .. quality or "")
 end
 
----@param out string.buffer
+---Gives the function that writes one name's line for any column. Most of that line is the same in each.
 ---@param entry lupe.Entry
----@param column lupe.Column
-local function put_column(out, entry, column)
-  local start = tables.csv_line({ entry.group, entry.region or "", notes.heading(column), "" }):sub(1, -2)
-  local function put(name, value, source)
-    out:put(start, tables.csv_line { name, value or false, source or "", note(entry, column, name, value) })
-  end
-  put("time", column.time)
-  for _, name in ipairs(entry.count_names) do
-    put(name, column.counts[name], entry.sources[name])
-  end
-  for _, label in ipairs(entry.metric_names) do
-    put(label, column.metrics[label])
+---@param name string
+---@param kind? "counts"|"metrics" Without it, the name is a field of the column.
+---@return fun(out: string.buffer, start: string, column: lupe.Column)
+local function line_writer(entry, name, kind)
+  local source = kind == "counts" and entry.sources[name] or ""
+  local function rest(column, value) return tables.csv_line { "", source, note(entry, column, name, value) } end
+  local label, plain, missing = tables.csv_line({ name, "" }):sub(1, -2), rest({}, 0), rest({}, nil)
+  return function(out, start, column)
+    local value = (kind and column[kind] or column)[name]
+    if not value then return out:put(start, label, missing) end
+    out:put(start, label, text.exact_number(value), column.quality and rest(column, value) or plain)
   end
 end
 
@@ -36,9 +36,19 @@ end
 return function(result)
   local out = buffer.new():put "group,region,column,name,value,source,note\n"
   for _, entry in ipairs(result.results) do
-    put_column(out, entry, entry.total)
-    for _, column in ipairs(entry.columns) do
-      put_column(out, entry, column)
+    local writers = { line_writer(entry, "time") }
+    for _, name in ipairs(entry.count_names) do
+      writers[#writers + 1] = line_writer(entry, name, "counts")
+    end
+    for _, label in ipairs(entry.metric_names) do
+      writers[#writers + 1] = line_writer(entry, label, "metrics")
+    end
+    for index = 0, #entry.columns do
+      local column = entry.columns[index] or entry.total
+      local start = tables.csv_line({ entry.group, entry.region or "", notes.heading(column), "" }):sub(1, -2)
+      for i = 1, #writers do
+        writers[i](out, start, column)
+      end
     end
   end
   return out:tostring()

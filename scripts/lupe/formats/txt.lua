@@ -80,7 +80,8 @@ local function block(lines, headings, first, last)
   for i, line in ipairs(lines) do
     if i > 1 and line.kind ~= lines[i - 1].kind then rows[#rows + 1] = {} end
     local row = { line.name, line.source, unpack(line.cells, first, last) }
-    row[#row + 1], rows[#rows + 1] = line.notes, row
+    row[#row + 1] = line.notes
+    rows[#rows + 1] = row
   end
   return (tables.text(rows):gsub("(\n%-[- ]-)  %-*\n", "%1\n"))
 end

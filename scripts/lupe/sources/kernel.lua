@@ -84,13 +84,14 @@ function kernel.open(request)
   end, function(usage, counts) account(names, usage, counts) end)
   if #events == 0 then return accounting end
   local counting = require("lupe.perf").handle(events)
-  local both = { missing = counting.missing }
+  local both = {}
   for _, method in ipairs { "start", "stop", "read", "close" } do
     both[method] = function(_, counts)
       accounting[method](accounting, counts)
       return counting[method](counting, counts)
     end
   end
+  both.missing = counting.missing
   return both
 end
 

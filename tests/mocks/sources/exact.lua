@@ -5,6 +5,7 @@ local mock =
 
 function mock.offers(name)
   return name:find "^fp_" ~= nil
+    or name == "int_divides"
     or name:find "_bytes$" and not name:find "^[lm][23e]"
     or name == "instructions"
     or name == "branches"
@@ -26,7 +27,9 @@ function mock.prepare(request, launch)
   launch.path = "/usr/bin/env"
   local session = { close = function() log "closed" end }
   function session.collect(_, outcome)
-    if os.getenv "MOCK_FAIL" then require("lupe.errors").raise("the mock cannot follow", "Mend it.") end
+    if os.getenv "MOCK_FAIL" then
+      require("lupe.errors").raise("the mock cannot follow", "Mend it.", { where = false })
+    end
     local rows = {}
     for n = 1, tonumber(os.getenv "MOCK_THREADS" or 2) do
       local cpu = request.cpus and request.cpus[(n - 1) % #request.cpus + 1]

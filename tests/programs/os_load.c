@@ -1,0 +1,41 @@
+// Usage: os_load PAGES SLEEPS MILLISECONDS. A thread and a forked child each do all of this: fault in PAGES
+// pages by touching and as many inside a system call, sleep SLEEPS times, and compute for MILLISECONDS.
+#include "runtime/clock.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void *work(void *arguments)
+{
+    char **argv = arguments;
+    long page = sysconf(_SC_PAGESIZE), size = strtol(argv[1], NULL, 10) * page;
+    char *memory = mmap(NULL, 2 * size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(memory, 2 * size, MADV_NOHUGEPAGE);
+    for (long at = 0; at < size; at += page)
+        memory[at] = 1;
+    if (read(open("/dev/zero", O_RDONLY), memory + size, size) != size)
+        exit(2);
+    for (long sleeps = strtol(argv[2], NULL, 10); sleeps > 0; sleeps--)
+        usleep(200);
+    int64_t end = clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID) + strtol(argv[3], NULL, 10) * 1000000;
+    while (clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID) < end)
+        ;
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    pthread_t thread;
+    if (argc != 4)
+        return 2;
+    if (fork() == 0)
+        return work(argv) != NULL;
+    pthread_create(&thread, NULL, work, argv);
+    pthread_join(thread, NULL);
+    wait(NULL);
+    return 0;
+}
