@@ -86,8 +86,6 @@ function support.perfctr(arguments, options)
   local file = support.folder() .. "/result.json"
   local run = support.lupe({ "perfctr", "-o", file, unpack(arguments) }, options)
   return require("cjson").decode((assert(support.read(file), run.err))), run
-<<<<<<< Updated upstream
-=======
 end
 
 -- Runs Lua code under `lupe -e`, and returns what it printed. It must succeed.
@@ -112,7 +110,6 @@ function support.ordinary_user()
     assert(support.run({ "sh", "-c", copy, public_tree }, { cwd = support.root .. "/build" }).status == 0)
   end
   return { "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups" }, public_tree
->>>>>>> Stashed changes
 end
 
 -- The text of the error that fn raises.
