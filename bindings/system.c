@@ -21,6 +21,13 @@ static int now(lua_State *L)
     return 1;
 }
 
+static int sleep_for(lua_State *L)
+{
+    double seconds = luaL_checknumber(L, 1);
+    struct timespec time = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
+    return push_call(L, nanosleep(&time, NULL));
+}
+
 static int kind(lua_State *L)
 {
     struct stat status;
@@ -109,17 +116,10 @@ static int identity(lua_State *L)
 LUPE_BINDING(system)
 {
     static const luaL_Reg functions[] = {
-        {"now", now},
-        {"kind", kind},
-        {"may", may},
-        {"list", list},
-        {"make_folder", make_folder},
-        {"set_mode", set_mode},
-        {"real_path", real_path},
-        {"terminal", terminal},
-        {"identity", identity},
-        {"seek", seek},
-        {NULL, NULL},
+        {"now", now},           {"sleep", sleep_for},     {"kind", kind},
+        {"may", may},           {"list", list},           {"make_folder", make_folder},
+        {"set_mode", set_mode}, {"real_path", real_path}, {"terminal", terminal},
+        {"identity", identity}, {"seek", seek},           {NULL, NULL},
     };
     luaL_newlib(L, functions);
     return 1;

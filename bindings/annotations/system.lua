@@ -5,6 +5,7 @@
 
 ---@class lupe.core.system
 ---@field now fun(): number Seconds on the monotonic clock.
+---@field sleep fun(seconds: number): boolean?, string?, integer? A handled signal ends it early.
 ---@field kind fun(path: string): ("file"|"folder"|"pipe"|"other")?, any, integer? The kind and permission bits.
 ---@field may fun(path: string, action: "read"|"write"|"execute"): boolean?, string?, integer?
 ---@field list fun(folder: string): string[]?, string?, integer? In no order.

@@ -129,6 +129,13 @@ local function await(child, options)
   end
 end
 
+---@param signal? integer
+local function obey(signal)
+  if not signal then return end
+  if signal ~= SIGINT then core.process.raise(signal) end
+  errors.raise("interrupted", nil, { status = 128 + signal, where = false })
+end
+
 ---Runs a command to its end. Signals sent to Lupe reach it. Unless Lupe is its wrapper, Ctrl-C also ends the
 ---command and all that it started, and raises an error; SIGTERM, SIGHUP and SIGQUIT do so and then end Lupe.
 ---
@@ -150,12 +157,18 @@ function command.run(launch, options)
     if not started then cannot_run(launch.path, failure, code) end
     return await(child, options)
   end, function() child:close() end)
-  local signal = outcome.interruption
-  if signal and not options.wrapper then
-    if signal ~= SIGINT then core.process.raise(signal) end
-    errors.raise("interrupted", nil, { status = 128 + signal, where = false })
-  end
+  if not options.wrapper then obey(outcome.interruption) end
   return outcome
+end
+
+---Waits with no command. Signals act as they do in `run`; for a wrapper they only end the wait.
+---@param seconds number
+---@param options? { wrapper?: boolean }
+---@return integer? signal
+function command.idle(seconds, options)
+  local signal = core.process.idle(seconds)
+  if not (options and options.wrapper) then obey(signal) end
+  return signal
 end
 
 ---Turns this process into the command. It returns only by raising an error.

@@ -26,6 +26,11 @@ function machine.read(path)
   return content and (content:gsub("\n$", "")), problem
 end
 
+---The number in a system file.
+---@param path string
+---@return number?
+function machine.number(path) return tonumber((machine.read(path))) end
+
 ---The names in a system folder, sorted.
 ---@param path string
 ---@return string[]

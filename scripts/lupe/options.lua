@@ -18,6 +18,19 @@ options.common = {
   { "-v --version", help = "Show the version" },
 }
 
+local SECONDS = { us = 1e-6, ms = 1e-3, s = 1, m = 60, min = 60, h = 3600 }
+
+---A `convert` for a span of time with its unit, such as 500ms.
+---@param word string
+---@return number? seconds
+---@return string? expected
+function options.duration(word)
+  local amount, unit = word:lower():match "^([%d.]+) ?(%l+)$"
+  local seconds = (tonumber(amount) or 0) * (SECONDS[unit] or 0)
+  if seconds > 0 and seconds < 1e9 then return seconds end
+  return nil, "a time with its unit (us, ms, s, min or h), such as 2s"
+end
+
 ---@param option lupe.Option
 ---@return string
 local function key_of(option) return option.key or (option[1]:match("%-%-?(%S+)$"):gsub("%-", "_")) end
