@@ -56,14 +56,14 @@ local function multiples(step, from, to)
   return values
 end
 
----Powers of the base, with 2 and 5 between those of ten where there is room.
+---Powers of the base, with round values between those of ten where there is room.
 ---@return number[]
 local function log_ticks(from, to, base, parts)
   local low, high = math.log(from, base), math.log(to, base)
   local values = {}
   if base == 10 and 3 * (high - low) <= parts then
     for power = math.floor(low), high do
-      for _, factor in ipairs { 1, 2, 5 } do
+      for _, factor in ipairs(6 * (high - low) <= parts and { 1, 1.5, 2, 3, 5, 7 } or { 1, 2, 5 }) do
         local value = factor * 10 ^ power
         if value >= from and value <= to then values[#values + 1] = value end
       end
