@@ -91,6 +91,29 @@ function code.captured(fn)
   return names, values
 end
 
+---The global variables that a function reads, also in the functions inside it.
+---@param fn function
+---@return string[]
+function code.globals(fn)
+  local util, names = require "jit.util", {}
+  local read_global = util.funcbc(function() return _G end, 1) % 256
+  local function search(prototype)
+    local info = util.funcinfo(prototype)
+    for index = 1, info.bytecodes - 1 do
+      local instruction = util.funcbc(prototype, index) % 2 ^ 32 -- the opcode is its low byte, the name its upper half
+      if instruction % 256 == read_global then
+        names[util.funck(prototype, -math.floor(instruction / 2 ^ 16) - 1)] = true
+      end
+    end
+    for index = -info.gcconsts, -1 do
+      local constant = util.funck(prototype, index)
+      if type(constant) == "proto" then search(constant) end
+    end
+  end
+  search(fn)
+  return require("lupe.text").keys(names)
+end
+
 ---What a function does, apart from where it stands.
 ---@param fn function
 ---@return string

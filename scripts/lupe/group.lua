@@ -283,6 +283,26 @@ function group.new(definition)
   return self
 end
 
+---Writes the group as editable source, with the values of the variables that its formulas use. From then on
+---`lupe perfctr -g NAME` finds it.
+---
+---```lua
+---local scale = 1000
+---local mine = lupe.group { metrics = { { "CPU time [ms]", function(c) return scale * c.cpu_time end } } }
+---print(mine:save "MINE")
+---```
+---@param name string A name in the user's folder of groups, or a file that ends in .lua.
+---@param options? { overwrite?: boolean } Without `overwrite`, an existing file is an error.
+---@return string path
+function Group:save(name, options)
+  if type(name) ~= "string" then errors.raise("save takes a name", 'Write group:save "NAME".') end
+  errors.check_keys("save", options or {}, { overwrite = "boolean" })
+  local path = require("lupe.saving").save_group(self, name, options and options.overwrite)
+  package.loaded["lupe.groups"], require("lupe").groups = nil, nil -- the list is made anew when next named
+  if not self.file then self.name = path:match("([^/]*)$"):gsub("%.lua$", "") end
+  return path
+end
+
 ---The metrics and events of the group and of those that it includes. Its own replace theirs.
 ---@return lupe.Metric[] metrics
 ---@return table<string, string> events

@@ -107,7 +107,9 @@ end
 ---@param metric lupe.Metric
 local function add_metric(entry, metric)
   local label = metric.label
-  if not entry.reads[label] then table.insert(entry.metric_names, label) end
+  if not (entry.reads[label] or entry.total.metrics[label] or entry.missing[label]) then
+    table.insert(entry.metric_names, label)
+  end
   entry.reads[label], entry.missing[label], entry.missing_in_columns[label] = metric.reads, nil, nil
   evaluate(entry, metric, entry.total, entry.missing)
   for _, column in ipairs(entry.columns) do
@@ -238,6 +240,7 @@ local function merged_column(columns)
   end
   all.counts, all.metrics, all.quality =
     merged(columns, "counts"), merged(columns, "metrics"), merged(columns, "quality")
+  if not next(all.quality) then all.quality = nil end
   return all
 end
 
@@ -262,15 +265,18 @@ local function set_shortcuts(self, entries)
   self.missing, self.sources = merged(entries, "missing"), merged(entries, "sources")
 end
 
+---The results that are one region of another.
+local regional = setmetatable({}, { __mode = "k" })
+
 ---Makes a result of a document, such as one that was read from a file. A tool may add keys of its own.
 ---@param document table It needs `results`; `format` and `machine` default to this run's.
 ---@return lupe.Result
 function result.new(document)
   local self = setmetatable(document, Result)
   self.format, self.machine, self.regions = 1, self.machine or machine.describe(), {}
-  local whole_run = {}
+  local whole_run, own_region = {}, self.results[1] and regional[self] and self.results[1].region
   for _, entry in ipairs(self.results) do
-    local name = entry.region
+    local name = entry.region ~= own_region and entry.region
     if name and not self.regions[name] then
       self.regions[name] =
         setmetatable({ format = 1, machine = self.machine, results = {}, regions = {} }, Result)
@@ -279,6 +285,7 @@ function result.new(document)
   end
   set_shortcuts(self, whole_run)
   for _, region in pairs(self.regions) do
+    regional[region] = true
     set_shortcuts(region, region.results)
   end
   return self
@@ -299,9 +306,50 @@ end
 
 function Result:__tostring() return (require("lupe.formats").render(self, "txt"):gsub("\n$", "")) end
 
+---@param self any
+---@param method string
+local function check_self(self, method)
+  if getmetatable(self) ~= Result then errors.raise(("write result:%s(...), with a colon"):format(method)) end
+end
+
+---Says how a value came about: its formula, and each quantity with its value and source, or why it is missing.
+---
+---```lua
+---print(lupe.measure({ "OS", run = { "true" } }):explain "CPU utilization [%]")
+---```
+---@param name string A metric's label, or a quantity.
+---@return string
+function Result:explain(name)
+  check_self(self, "explain")
+  return require("lupe.inquiry").explain(self, name)
+end
+
+---Derives a new metric from the kept counts, for the total, each column and each region. Nothing runs again.
+---
+---```lua
+---local r = lupe.measure { "OS", run = { "true" } }
+---print(r:metric("Microseconds per fault", function(c) return 1e6 * c.cpu_time / c.page_faults end))
+---```
+---@param label string A metric with this label is replaced.
+---@param fn fun(c: table<string, number>): number?
+---@return number? value Of the total.
+---@return string? reason Why it is missing.
+function Result:metric(label, fn)
+  check_self(self, "metric")
+  local metric, entries = require("lupe.inquiry").place_metric(self, label, fn)
+  for _, entry in ipairs(entries) do
+    entry.formulas[label] = require("lupe.code").of_formula(fn)
+    add_metric(entry, metric)
+  end
+  result.new(self)
+  if self.metrics[label] then return self.metrics[label] end
+  return nil, self.missing[label]
+end
+
 ---Writes the result in the format that the file's suffix names: .txt, .csv, .json or .html.
 ---@param path string
 function Result:save(path)
+  check_self(self, "save")
   if type(path) ~= "string" then
     errors.raise("save takes the name of a file", 'Write result:save "FILE.json".')
   end

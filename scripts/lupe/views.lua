@@ -70,6 +70,20 @@ function views.groups(supports)
   return tables.text(rows) .. (problems[1] and "\n" or "") .. table.concat(problems)
 end
 
+---Every quantity with its source here, and its meaning.
+---@return { name: string, source?: string, meaning: string }[]
+function views.quantities()
+  local list = {}
+  for i, name in ipairs(text.keys(quantities)) do
+    list[i] = {
+      name = name,
+      source = views.support(group.new { counts = { name } }).source,
+      meaning = quantities[name][1],
+    }
+  end
+  return list
+end
+
 ---A group's long help: its counts with their sources here, and its formulas.
 ---@param found lupe.Group
 ---@return string

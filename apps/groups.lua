@@ -1,0 +1,43 @@
+local lupe = require "lupe"
+
+local function list_quantities(options)
+  local quantities = lupe.views.quantities()
+  local rows = { header = { "Quantity", "Source", "Meaning" } }
+  for i, quantity in ipairs(quantities) do
+    rows[i] = { quantity.name, quantity.source or "-", quantity.meaning }
+    quantities[i] = lupe.json.object(quantity, { "name", "source", "meaning" })
+  end
+  return options.json and lupe.json.encode { quantities = quantities } or lupe.tables.text(rows)
+end
+
+local function list_groups(options, names)
+  local supports = names[1] and {} or lupe.views.supports { source = options.source }
+  for i, name in ipairs(names) do
+    supports[i] = lupe.views.support(lupe.group.find(name), { source = options.source })
+  end
+  if not options.json then return lupe.views.groups(supports) end
+  local groups = {}
+  for i, support in ipairs(supports) do
+    groups[i] = lupe.json.object(support, { "name", "source", "summary", "file" })
+  end
+  return lupe.json.encode { groups = groups }
+end
+
+---@type lupe.Tool
+return {
+  summary = "List the performance groups, each with its source on this machine",
+  description = "A group that has no source here, or whose file is broken, says why.",
+  usage = "[OPTIONS] [GROUP...]",
+  options = {
+    { "--quantities", help = "List what formulas can read instead" },
+    { "--source", value = "NAME", help = "Show what the groups would do with this source forced" },
+    lupe.formats.options.json,
+  },
+  examples = {
+    { "lupe groups", "See what can be measured here." },
+    { "lupe groups --quantities", "See the names for a group of your own." },
+  },
+  main = function(options, names)
+    io.stdout:write(options.quantities and list_quantities(options) or list_groups(options, names))
+  end,
+}

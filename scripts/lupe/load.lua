@@ -1,0 +1,197 @@
+local errors = require "lupe.errors"
+local files = require "lupe.files"
+local json = require "lupe.json"
+local result = require "lupe.result"
+local text = require "lupe.text"
+
+---A check raises what is wrong with a value. The checks around it put the way to that value in front.
+---@alias lupe.Check fun(value: any)
+
+---@param kind type
+---@return lupe.Check
+local function a(kind)
+  local word = kind == "table" and "an object or a list" or "a " .. kind
+  return function(value)
+    if type(value) ~= kind or value == json.null then error({ path = "", expected = word }) end
+  end
+end
+
+local a_number, a_string, a_table = a "number", a "string", a "table"
+
+---@param check lupe.Check
+---@param value any
+---@param key string|integer
+local function descend(check, value, key)
+  local ok, fault = pcall(check, value)
+  if ok then return end
+  ---@cast fault table
+  fault.path = (type(key) == "number" and ("[%d]"):format(key - 1) or "." .. key) .. fault.path
+  error(fault)
+end
+
+---@param key_type "string"|"number"
+---@param check lupe.Check
+---@return lupe.Check
+local function collection(key_type, check)
+  return function(value)
+    if
+      type(value) ~= "table"
+      or value == json.null
+      or type(next(value) or key_type == "number" and 1 or "") ~= key_type
+    then
+      error { path = "", expected = key_type == "number" and "a list" or "an object" }
+    end
+    for key, item in pairs(value) do
+      if check ~= a_number or type(item) ~= "number" then descend(check, item, key) end
+    end
+  end
+end
+
+---@param required table<string, lupe.Check>
+---@param optional table<string, lupe.Check> Other keys are kept as they are.
+---@return lupe.Check
+local function record(required, optional)
+  return function(value)
+    a_table(value)
+    for key, check in pairs(required) do
+      descend(check, value[key], key)
+    end
+    for key, item in pairs(value) do
+      if optional[key] then descend(optional[key], item, key) end
+    end
+  end
+end
+
+local numbers, strings, names =
+  collection("string", a_number), collection("string", a_string), collection("number", a_string)
+local marks = record({}, { running_share = a_number, error = a_number })
+local column = record({ counts = numbers }, {
+  metrics = numbers,
+  time = a_number,
+  calls = a_number,
+  cpu = a_number,
+  pid = a_number,
+  tid = a_number,
+  rank = a_number,
+  host = a_string,
+  quality = collection("string", marks),
+})
+local entry = record({ group = a_string, total = column }, {
+  region = a_string,
+  parent = a_string,
+  time_source = a_string,
+  count_names = names,
+  metric_names = names,
+  formulas = strings,
+  reads = collection("string", names),
+  sources = strings,
+  missing = strings,
+  missing_in_columns = strings,
+  remedies = strings,
+  columns = collection("number", column),
+})
+local document = record({ machine = record({}, { cpu = a_string, cpu_name = a_string }) }, {
+  results = collection("number", entry),
+  command = names,
+  notices = names,
+  exit = a_number,
+})
+
+---Fills in the keys that only make a report nicer, which another writer of the format may leave out.
+---@param stored table
+local function complete(stored)
+  for _, key in ipairs {
+    "formulas",
+    "reads",
+    "sources",
+    "missing",
+    "missing_in_columns",
+    "remedies",
+    "columns",
+  } do
+    stored[key] = stored[key] or {}
+  end
+  for index = 0, #stored.columns do
+    local values = stored.columns[index] or stored.total
+    values.metrics = values.metrics or {}
+  end
+  local metrics = {}
+  for name in pairs(stored.missing) do
+    metrics[name] = not require("lupe.quantities")[name] or nil
+  end
+  for name in pairs(stored.total.metrics) do
+    metrics[name] = true
+  end
+  for label, source in pairs(stored.formulas) do
+    if not stored.reads[label] then
+      stored.reads[label] = {}
+      for name in source:gmatch "%f[%w]c%.([%w_]+)" do
+        table.insert(stored.reads[label], name)
+      end
+    end
+  end
+  stored.time_source = stored.time_source or "native"
+  stored.count_names = stored.count_names or text.keys(stored.total.counts)
+  stored.metric_names = stored.metric_names or text.keys(metrics)
+end
+
+---@param path string
+---@return table
+local function decode(path)
+  -- A large file of another kind is refused by its first bytes. A pipe can be read only once.
+  local regular = require("lupe.core").system.kind(path) ~= "pipe"
+  local source, problem = files.read(path, regular and 4096 or nil)
+  if not source then return errors.raise(("cannot read %s: %s"):format(path, problem)) end
+  if source:sub(1, 4):find "%z" then errors.raise(("%s is not UTF-8 text"):format(path)) end
+  local first = source:gsub("^\239\187\191", ""):match "%S"
+  if first ~= "{" then
+    local hint = 'A result is stored by `-o FILE.json` or result:save "FILE.json".'
+    errors.raise(
+      path .. (first and " is not a result of Lupe's: it holds no JSON object" or " is empty"),
+      hint
+    )
+  end
+  local value, fault = json.decode(regular and files.read(path) or source)
+  if fault then
+    local line, what = fault:match "^line (%d+): (.*)"
+    local kind = what:find "too early" and "the file is truncated" or "this is not valid JSON"
+    errors.raise(("%s: %s"):format(kind, what), nil, { where = path .. ":" .. line })
+  end
+  return value
+end
+
+---Reads a stored result back, with every digit of its counts.
+---
+---```lua
+---lupe.measure({ "OS", run = { "true" } }):save "run.json"
+---print(lupe.load("run.json").counts.page_faults)
+---```
+---@param path string A file that `-o FILE.json` or `save` wrote.
+---@return lupe.Result
+local function load(path)
+  if type(path) ~= "string" then errors.raise "lupe.load takes the name of a file" end
+  local stored = decode(path)
+  if type(stored.format) ~= "number" then
+    errors.raise(("%s is JSON, but not a result of Lupe's: it has no format number"):format(path))
+  elseif stored.format ~= 1 then
+    errors.raise(("%s has format %s, and this Lupe reads format 1"):format(path, stored.format))
+  end
+  local ok, fault = pcall(document, stored)
+  if not ok then
+    ---@cast fault table
+    errors.raise(
+      ("%s is not a valid result: %s must be %s"):format(
+        path,
+        text.printable(fault.path:sub(2)),
+        fault.expected
+      )
+    )
+  end
+  stored.results = stored.results or {}
+  for _, member in ipairs(stored.results) do
+    complete(member)
+  end
+  return result.new(stored)
+end
+
+return load
