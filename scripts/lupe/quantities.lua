@@ -5,6 +5,7 @@ local quantities = {}
 ---@class lupe.Quantity
 ---@field [1] string What it is.
 ---@field parts? table<string, number> It is this weighted sum, for a source that gives only the parts.
+---@field pmu? boolean The PMU of some CPU counts it.
 ---@field mean? boolean Its total is the mean of the columns, not their sum.
 ---@field under_translation? "true"|"timed" It stays true in a translated run, or is inflated as time is.
 ---Any other quantity would describe the translator, unless the translator gives it.
@@ -13,14 +14,15 @@ for precision, about in pairs { dp = { "double", 64 }, sp = { "single", 32 }, hp
   local name, bits = about[1] .. "-precision", about[2]
   local parts = { ["fp_" .. precision .. "_scalar"] = 1 }
   quantities["fp_" .. precision .. "_scalar"] =
-    { "scalar " .. name .. " instructions; a multiply-add counts twice" }
+    { "scalar " .. name .. " instructions; a multiply-add counts twice", pmu = true }
   for _, width in ipairs { 128, 256, 512 } do
     local quantity = "fp_" .. precision .. "_" .. width
-    quantities[quantity] = { width .. "-bit " .. name .. " instructions; a multiply-add counts twice" }
+    quantities[quantity] =
+      { width .. "-bit " .. name .. " instructions; a multiply-add counts twice", pmu = true }
     parts[quantity] = width / bits
   end
   local flops = "flops_" .. precision
-  quantities[flops] = { name .. " operations, with every lane of a vector", parts = parts }
+  quantities[flops] = { name .. " operations, with every lane of a vector", parts = parts, pmu = true }
   quantities[flops .. "_masked_off"] = { name .. " operations in lanes that an AVX-512 mask switched off" }
   local active = { [flops .. "_masked_off"] = -1 }
   for part, lanes in pairs(parts) do
@@ -71,5 +73,12 @@ quantities.major_faults = { "page faults that waited for a disk" }
 quantities.context_switches = { "times that a thread left its CPU" }
 quantities.involuntary_switches = { "times that a thread was preempted" }
 quantities.cpu_migrations = { "times that a thread moved to another CPU" }
+
+for name in
+  ([[instructions cycles ref_cycles branches conditional_branches calls branch_misses loads stores
+  fp_divides int_divides flops_bf16 flops_x87 l2_bytes l3_bytes mem_read_bytes mem_write_bytes]]):gmatch "%S+"
+do
+  quantities[name].pmu = true
+end
 
 return quantities
