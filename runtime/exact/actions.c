@@ -31,7 +31,7 @@ static long install(int signal, const struct action *wanted, struct action *old)
     bool is_caught = has_handler || signal == SIGTRAP ||
                      (wanted->handler == DEFAULT_HANDLER && is_fatal_by_default(signal));
     uint64_t passed_on = wanted->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT);
-    struct action own = {(uint64_t)catch_signal, passed_on | SA_SIGINFO | SA_ONSTACK | HAS_RESTORER,
+    struct action own = {(uint64_t)handle_signal, passed_on | SA_SIGINFO | SA_ONSTACK | HAS_RESTORER,
                          (uint64_t)return_from_signal, UINT64_MAX};
     if (!has_handler)
         own.flags |= SA_RESTART;

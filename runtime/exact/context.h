@@ -52,7 +52,7 @@ struct context {
 extern const uint8_t enter_translator[], resume_start[], resume_end[];
 extern const uint8_t resume_by_lookup[], find_landing[];
 extern const uint8_t interruptible_start[], interruptible_last[], interruptible_abandon[];
-extern const uint8_t attempt_failed[], return_from_signal[];
+extern const uint8_t attempt_failed[], handle_signal[], return_from_signal[];
 
 // Moves to the thread's own stack and runs the program from context.target.
 _Noreturn void run_thread(void);

@@ -187,8 +187,9 @@ void emit_guard(uint8_t **at, const struct plan *plan, const struct step *step, 
     put_save(at, RAX, GS_RAX);
     put_constant(at, RAX, step->pc);
     put_constant(at, RCX, sum);
-    for (uint32_t offset = 0, width = 8; offset < step->guarded_bytes; offset += width) {
-        while (offset + width > step->guarded_bytes)
+    for (uint32_t offset = 0, width; offset < step->guarded_bytes; offset += width) {
+        // Aligned, since the program may have turned on alignment checks.
+        for (width = 8; offset + width > step->guarded_bytes || (step->pc + offset) % width;)
             width /= 2;
         sum = put_checksum(at, sum, plan->source + (step->pc - plan->start), offset, width);
     }

@@ -175,6 +175,12 @@ label leave_thread
     mov eax, SYS_exit
     syscall
 
+// The kernel leaves the program's alignment checks on.
+label handle_signal
+    push 0
+    popfq
+    jmp catch_signal
+
 label return_from_signal
     mov eax, SYS_rt_sigreturn
     syscall

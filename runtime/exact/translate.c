@@ -130,6 +130,7 @@ static void emit_call(uint8_t **at, int index)
     else
         emit_table_jump(at);
     if (literal_distance) {
+        *at += -(uintptr_t)*at % sizeof return_address;
         set_distance(literal_distance, *at);
         put_64(at, return_address);
     }
