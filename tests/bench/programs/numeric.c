@@ -46,7 +46,9 @@ static double stencil(void)
         for (int z = 1; z < N - 1; z++)
             for (int y = 1; y < N - 1; y++)
                 for (int i = z * PLANE + y * N + 1; i < z * PLANE + y * N + N - 1; i++)
-                    to[i] = (from[i - 1] + from[i + 1] + from[i - N] + from[i + N] + from[i - PLANE] + from[i + PLANE]) / 6;
+                    to[i] = (from[i - 1] + from[i + 1] + from[i - N] + from[i + N] + from[i - PLANE] +
+                             from[i + PLANE]) /
+                            6;
         double *swap = from;
         from = to;
         to = swap;
