@@ -24,7 +24,7 @@ TIDY_FLAGS :=     # further compiler flags that clang-tidy needs, such as includ
 
 # A primitive that needs a costly library is a shared object of its own, which lupe.core loads on first use.
 # It is made of bindings/NAME.c and runtime/NAME.c, and linked with NAME_LIBS.
-SEPARATE := topology
+SEPARATE := topology readline
 topology_LIBS := -lhwloc
 readline_LIBS := -lreadline
 
@@ -102,6 +102,7 @@ bench:
 
 lint format:
 	@.ci/packages $(BUILD_PACKAGES) $(LINT_PACKAGES)
+	@$(BUILD) -s all
 	@.ci/lint $@ $(BASE_CFLAGS) -I. $(patsubst -I%,-isystem%,$(LUA_CFLAGS)) -DLUPE_VERSION='""' $(TIDY_FLAGS)
 
 install: all

@@ -38,11 +38,31 @@ local function check_open(self, method)
   if self.closed then errors.raise "the counters are closed" end
 end
 
+local spans_running = 0
+local compile_on_demand = false
+
+---Keeps the JIT off except while counters run, as the prompt does.
+---@nodoc
+function counters.compile_only_while_counting()
+  compile_on_demand = true
+  if spans_running == 0 then jit.off() end
+end
+
+---@param change 1|-1
+local function note_span(change)
+  spans_running = spans_running + change
+  if not compile_on_demand then return end
+  if spans_running > 0 then return jit.on() end
+  jit.off()
+  jit.flush() -- or what was compiled would still be entered
+end
+
 ---Starts a span.
 ---@return lupe.Counters self
 function Counters:start()
   check_open(self, "start")
   if self.since then errors.raise "the counters are running already" end
+  note_span(1)
   self.since = now()
   for i = 1, #self.handles do
     self.handles[i]:start()
@@ -75,6 +95,7 @@ function Counters:stop()
     self.handles[i]:stop()
   end
   self.elapsed, self.since = self.elapsed + now() - self.since, nil
+  note_span(-1)
   return self:read()
 end
 
@@ -97,7 +118,8 @@ function Counters:close()
   for _, handle in ipairs(self.closed and {} or self.handles) do
     handle:close()
   end
-  self.closed = true
+  if self.since then note_span(-1) end
+  self.closed, self.since = true, nil
 end
 
 function Counters:__tostring() return self.closed and "closed counters" or tostring(self:result()) end
@@ -175,6 +197,7 @@ end
 local COMMAND_KEYS = { "skip", "native_time", "env", "stdin", "stdout", "stderr" }
 
 ---The part of lupe.measure that measures a function.
+---@nodoc
 ---@param groups lupe.Group[]
 ---@param cpus? integer[]
 ---@param options lupe.MeasureOptions

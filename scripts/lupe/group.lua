@@ -304,6 +304,7 @@ function Group:save(name, options)
 end
 
 ---The metrics and events of the group and of those that it includes. Its own replace theirs.
+---@nodoc
 ---@return lupe.Metric[] metrics
 ---@return table<string, string> events
 function Group:expand()

@@ -1,5 +1,24 @@
 ---Lupe's library. The member lupe.NAME is the module lupe/NAME.lua, loaded on first use.
+---
+---The fields below are its public face: `help`, Tab and the API reference are made from them.
 ---@class lupe
+---@field measure fun(options: lupe.MeasureOptions): lupe.Result Measures a command or a function.
+---@field counters lupe.counters Counts inside this process, from `start` to `stop`.
+---@field load fun(path: string): lupe.Result Reads a stored result.
+---@field group lupe.group Makes a new performance group.
+---@field groups table<string, lupe.Group> The known groups.
+---@field quantities table<string, lupe.Quantity> What formulas can read.
+---@field topology fun(options?: table): lupe.Topology Describes the machine.
+---@field cpus lupe.cpus Resolves a CPU list.
+---@field pin lupe.pin Pins the calling thread.
+---@field plot fun(options: lupe.plot.Options): lupe.Plot Draws lines, points or bars.
+---@field show lupe.show Prints values as tables.
+---@field tables table Lays out tables and CSV.
+---@field json table Encodes and decodes JSON.
+---@field formats table Delivers a tool's report.
+---@field errors table Raises errors with a cause and a hint.
+---@field command table Runs a command with no shell.
+---@field [string] any
 local lupe = {}
 
 return setmetatable(lupe, {

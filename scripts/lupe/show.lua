@@ -51,7 +51,7 @@ local function inline(value, room)
     local prefix = list and ""
       or tostring(key):find "^[%a_][%w_]*$" and key .. " = "
       or ("[%s] = "):format(inline(key, 20))
-    parts[index] = prefix .. inline(value[list and index or key], room - #prefix - 10)
+    parts[index] = prefix .. inline(value[list and index or key], math.min(room, CELL_WIDTH) - #prefix - 10)
     room = room - #parts[index] - 2
   end
   return parts[1] and "{ " .. table.concat(parts, ", ") .. " }" or "{}"

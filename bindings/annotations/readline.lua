@@ -1,0 +1,11 @@
+---@meta
+
+---@class (partial) lupe.core
+---@field readline lupe.core.readline
+
+---Gets the line up to the cursor. Gives that text completed as far as it is certain, and the choices to show.
+---@alias lupe.Completer fun(line: string): string?, string[]?
+
+---@class lupe.core.readline
+---@field read fun(prompt: string, complete: lupe.Completer): string|false|nil false after Ctrl-C, nil at the end.
+---@field remember fun(entry: string) Adds to the history.
