@@ -7,9 +7,9 @@ local out, classes, listed = {}, {}, {}
 local function put(paragraph) out[#out + 1] = paragraph ~= "" and paragraph or nil end
 
 ---@param name string
-local function anchor(name) return "#" .. name:lower():gsub("[^%w_]", "") end
+local function anchor(name) return "#" .. name:lower():gsub("[^%w_-]", "") end
 
----A type for a table's cell. Each class that it names gets a section further down.
+---A type, linked to its class. Each class that it names gets a section further down.
 ---@param kind string
 ---@return string
 local function type_text(kind)
@@ -21,27 +21,36 @@ local function type_text(kind)
     end
     links[#links + 1] = class and name
   end
-  local code = "`" .. kind:gsub("|", "\\|") .. "`"
-  return links[1] and ("[%s](%s)"):format(code, anchor("type" .. links[1]):gsub("^#type", "#type-")) or code
+  local code = "`" .. kind .. "`"
+  return links[1] and ("[%s](%s)"):format(code, anchor("type-" .. links[1])) or code
 end
 
----@param title string
----@param slots lupe.Slot[]
-local function put_slots(title, slots)
-  local lines = { ("| %s | Type | Meaning |\n|---|---|---|"):format(title) }
-  for _, slot in ipairs(slots) do
-    local name = slot.name ~= "" and "`" .. slot.name .. "`" or ""
-    lines[#lines + 1] = ("| %s | %s | %s |"):format(name, type_text(slot.type), (slot.about:gsub("|", "\\|")))
+---@param fields lupe.Slot[]
+local function put_fields(fields)
+  local lines = { "| Field | Type | Meaning |\n|---|---|---|" }
+  for i, field in ipairs(fields) do
+    local kind, about = type_text(field.type):gsub("|", "\\|"), field.about:gsub("|", "\\|")
+    lines[i + 1] = ("| `%s` | %s | %s |"):format(field.name, kind, about)
   end
-  if slots[1] then put(table.concat(lines, "\n")) end
+  if fields[1] then put(table.concat(lines, "\n")) end
 end
 
 ---@param item lupe.Item
 local function put_function(item)
   put("### `" .. reference.signature(item) .. "`")
   put(item.about)
-  put_slots("Parameter", item.params)
-  put_slots("Returns", item.returns)
+  local lines = {}
+  for _, slots in ipairs { item.params, item.returns } do
+    for _, slot in ipairs(slots) do
+      local head = (slots == item.returns and "Returns " or "")
+        .. (slot.name ~= "" and "`" .. slot.name .. "`: " or "")
+      lines[#lines + 1] = "- "
+        .. head
+        .. type_text(slot.type)
+        .. (slot.about ~= "" and ". " .. slot.about or "")
+    end
+  end
+  put(table.concat(lines, "\n"))
 end
 
 local summaries, order = reference.members()
@@ -58,7 +67,7 @@ for _, name in ipairs(order) do
   local module = assert(reference.module(name), "lupe." .. name .. " has no module")
   put("## lupe." .. name)
   if not module.call or module.about ~= module.call.about then put(module.about) end
-  put_slots("Field", module.fields)
+  put_fields(module.fields)
   if module.call then put_function(module.call) end
   for _, item in ipairs(module.functions) do
     put_function(item)
@@ -71,7 +80,7 @@ for _, class in ipairs(classes) do -- the list grows meanwhile
   put("## Type " .. class.name)
   put(class.about)
   if class.alias then put(type_text(class.alias)) end
-  put_slots("Field", reference.fields(class))
+  put_fields(reference.fields(class))
   for _, item in ipairs(class.functions) do
     put_function(item)
   end

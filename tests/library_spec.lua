@@ -64,7 +64,8 @@ describe("lupe.measure", function()
 
   it("leaks no descriptor and no memory", function()
     local code = [[
-      local function state() for _ = 1, 9 do collectgarbage() end return #lupe.files.list "/proc/self/fd", collectgarbage "count" end
+      local function state() for _ = 1, 9 do collectgarbage() end
+        return #lupe.files.list "/proc/self/fd", collectgarbage "count" end
       local function round(times)
         for _ = 1, times do
           lupe.measure { "OS", fn = os.time }
@@ -212,7 +213,7 @@ describe("lupe.load", function()
       ['{ "traceEvents": [] }'] = "is JSON, but not a result of Lupe's",
       ['{ "format": 2 }'] = "has format 2",
       ['{ "format": 1,\n oops: 1,\n "a": 1 }'] = "other.json:2: this is not valid JSON",
-      ['{ "format": 1, "machine": {}, "results": [ { "group": "G", "total": { "counts": { "x": "1" } } } ] }'] = "results[0].total.counts.x must be a number",
+      [stored:gsub('"major_faults": %d+', '"x": "1"', 1)] = "results[0].total.counts.x must be a number",
       ['{ "a": ' .. ("["):rep(500) .. ("]"):rep(500) .. "}"] = "too many nested",
     } do
       support.contains(support.failure(load, text), message)

@@ -112,6 +112,7 @@ describe("completion", function()
     ['measure { "OS", source = "k'] = 'measure { "OS", source = "kernel',
     ['measure { "OS", cpus = "E:S'] = 'measure { "OS", cpus = "E:S0',
     ["cpus 'S0:0@M:sc"] = "cpus 'S0:0@M:scatter",
+    ['events = { m = "branch-m'] = 'events = { m = "branch-misses',
     ["function(n) return n.load_"] = "function(n) return n.load_bytes",
     ['lupe.load "' .. folder .. "/d"] = 'lupe.load "' .. folder .. "/data/",
     ['run = { "' .. folder .. "/data/"] = 'run = { "' .. folder .. "/data/run.json",

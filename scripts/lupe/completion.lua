@@ -140,12 +140,13 @@ local function domains_for(typed)
   return typed:match "%w*$", names
 end
 
----@param word string
 ---@return string[]
-local function events_for(word)
-  local lupe, names = require "lupe", {}
-  for i, event in ipairs(#word >= 2 and lupe.events and lupe.events(word) or {}) do
-    names[i] = event.name
+local function event_names()
+  local names = {}
+  for _, kind in ipairs(require("lupe.families").kinds()) do
+    for name, event in pairs(kind.family.events) do
+      names[#names + 1] = event and name or nil
+    end
   end
   return names
 end
@@ -172,7 +173,7 @@ local function strings_after(code, typed)
   local word = typed:match "[^,]*$"
   if key == "counts" then return word, text.keys(quantities) end
   local groups = require("lupe.group").names()
-  return word, key == "include" and groups or joined(groups, text.keys(quantities), events_for(word))
+  return word, key == "include" and groups or joined(groups, text.keys(quantities), event_names())
 end
 
 ---Where the string starts that is still open at the end of a line.

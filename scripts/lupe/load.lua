@@ -5,10 +5,10 @@ local result = require "lupe.result"
 local text = require "lupe.text"
 
 ---A check raises what is wrong with a value. The checks around it put the way to that value in front.
----@alias lupe.Check fun(value: any)
+---@alias lupe.ValueCheck fun(value: any)
 
 ---@param kind type
----@return lupe.Check
+---@return lupe.ValueCheck
 local function a(kind)
   local word = kind == "table" and "an object or a list" or "a " .. kind
   return function(value)
@@ -18,7 +18,7 @@ end
 
 local a_number, a_string, a_table = a "number", a "string", a "table"
 
----@param check lupe.Check
+---@param check lupe.ValueCheck
 ---@param value any
 ---@param key string|integer
 local function descend(check, value, key)
@@ -30,8 +30,8 @@ local function descend(check, value, key)
 end
 
 ---@param key_type "string"|"number"
----@param check lupe.Check
----@return lupe.Check
+---@param check lupe.ValueCheck
+---@return lupe.ValueCheck
 local function collection(key_type, check)
   return function(value)
     if
@@ -47,9 +47,9 @@ local function collection(key_type, check)
   end
 end
 
----@param required table<string, lupe.Check>
----@param optional table<string, lupe.Check> Other keys are kept as they are.
----@return lupe.Check
+---@param required table<string, lupe.ValueCheck>
+---@param optional table<string, lupe.ValueCheck> Other keys are kept as they are.
+---@return lupe.ValueCheck
 local function record(required, optional)
   return function(value)
     a_table(value)

@@ -133,8 +133,9 @@ end
 
 ---Tells the Ctrl-C handler where the compiled loops are.
 local function watch_compiler()
-  local util = require "jit.util"
-  jit.attach(function(event, trace)
+  ---@type table, table
+  local compiler, util = jit, require "jit.util"
+  compiler.attach(function(event, trace)
     if event == "flush" then core.interrupt.forget_loops() end
     if event ~= "stop" or util.traceinfo(trace).linktype ~= "loop" or jit.arch ~= "x64" then return end
     local code, address, head = util.tracemc(trace)

@@ -66,7 +66,7 @@ end
 
 ---A record's fields, with those of a record inside it (such as a column's counts) beside its own.
 ---@param record table
----@param names string[] Gets each new field's name.
+---@param names table Gets each new field's name, as an entry and as a key.
 ---@return table
 local function flatten(record, names)
   local flat, inner = {}, {}
@@ -115,15 +115,13 @@ end
 ---@return lupe.Table
 ---@return integer count Of all its rows.
 local function rows_of(value, limit)
-  local keys, records, rows = text.keys(value), is_list(value) and {}, {}
+  local keys, rows, all_records = text.keys(value), { align = "ll" }, is_list(value)
   for i = 1, math.min(#keys, limit) do
     local item = value[keys[i]]
     rows[i] = { cell(keys[i]), cell(item) }
-    records = records and is_plain(item) and next(item) and records
-    if records then records[i] = item end
+    all_records = all_records and is_plain(item) and next(item) ~= nil
   end
-  rows.align = "ll"
-  return records and grid_of(records) or rows, #keys
+  return all_records and grid_of(table.move(value, 1, #rows, 1, {})) or rows, #keys
 end
 
 ---The text that `show` prints. Results, groups, topologies and plots have their own. A list of records is a table

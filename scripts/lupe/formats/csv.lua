@@ -27,8 +27,8 @@ local function line_writer(entry, name, kind)
   local label, plain, missing = tables.csv_line({ name, "" }):sub(1, -2), rest({}, 0), rest({}, nil)
   return function(out, start, column)
     local value = (kind and column[kind] or column)[name]
-    if not value then return out:put(start, label, missing) end
-    out:put(start, label, text.exact_number(value), column.quality and rest(column, value) or plain)
+    local ending = not value and missing or column.quality and rest(column, value) or plain
+    out:put(start, label, value and text.exact_number(value) or "", ending)
   end
 end
 
