@@ -43,3 +43,51 @@ describe("the HTML format", function()
     assert.is_true(#large < 1.5e6)
   end)
 end)
+
+describe("lupe report", function()
+  local function stored()
+    local folder = support.folder()
+    sample.result():save(folder .. "/run.json")
+    return folder
+  end
+
+  it("gives the page that the measurement would have, to a file or a pipe", function()
+    local folder, page = stored(), lupe.formats.render(sample.result(), "html")
+    assert.equal(page, support.lupe({ "report", "run.json" }, { cwd = folder }).out)
+    assert.equal(0, support.lupe({ "report", "run.json", "-o", "page.html" }, { cwd = folder }).status)
+    assert.equal(page, support.read(folder .. "/page.html"))
+  end)
+
+  it("writes beside the result at a terminal, but not over a page of the user's", function()
+    local folder = stored()
+    local function at_terminal()
+      return support.run(
+        { "script", "-qec", support.quote(support.lupe_path) .. " report run.json", "/dev/null" },
+        { cwd = folder }
+      )
+    end
+    assert.same({ "run.html\r\n", "run.html\r\n" }, { at_terminal().out, at_terminal().out })
+    support.contains(support.read(folder .. "/run.html"), "<svg")
+    support.write(folder .. "/run.html", "mine")
+    support.contains(at_terminal().out, "run.html exists, and Lupe did not write it")
+    assert.equal("mine", support.read(folder .. "/run.html"))
+  end)
+
+  it("takes a result with only the keys that the format requires", function()
+    local file = support.write(
+      support.folder() .. "/bare.json",
+      [[{"format": 1, "machine": {}, "results": [{"group": "G",
+      "total": {"counts": {"loads": 7}}, "columns": [{"counts": {"loads": 7}}, {"counts": {}}]}]}]]
+    )
+    support.contains(support.lupe({ "report", file }).out, '<data value="7">')
+  end)
+
+  it("explains a missing operand and a truncated file, and writes nothing", function()
+    local folder = stored()
+    support.contains(support.lupe({ "report" }).err, "name one stored result")
+    support.write(folder .. "/cut.json", support.read(folder .. "/run.json"):sub(1, 500))
+    local run = support.lupe({ "report", "cut.json", "-o", "cut.html" }, { cwd = folder })
+    support.contains(run.err, "truncated")
+    assert.same({ 1, nil }, { run.status, (support.read(folder .. "/cut.html")) })
+  end)
+end)
