@@ -16,6 +16,7 @@ enum { COMPLETER = 2 }; // its place on the stack of read_line
 static lua_State *reader;
 static char *finished_line;
 static bool finished;
+static size_t word_start; // of the word that is being completed
 static volatile sig_atomic_t interrupted, resized;
 
 static void note_signal(int number)
@@ -30,17 +31,19 @@ static void accept_line(char *line)
     rl_callback_handler_remove();
 }
 
-// The list on top of the stack, as readline wants it: what replaces the word, then what to show, then NULL.
-static char **make_matches(lua_State *L, const char *replacement)
+// As readline wants them: what replaces the text, then each choice if there are several, then NULL.
+static char **make_matches(lua_State *L, const char *text, int completed, int choices)
 {
-    size_t count = lua_objlen(L, -1) > 1 ? lua_objlen(L, -1) : 0;
+    size_t count = lua_objlen(L, choices) > 1 ? lua_objlen(L, choices) : 0;
     char **matches = calloc(count + 2, sizeof *matches);
     if (!matches)
         return NULL;
-    matches[0] = strdup(replacement);
+    matches[0] = strdup(lua_tostring(L, completed));
     for (size_t i = 1; i <= count; i++) {
-        lua_rawgeti(L, -1, (int)i);
-        matches[i] = strdup(lua_isstring(L, -1) ? lua_tostring(L, -1) : "");
+        lua_pushlstring(L, text, word_start);
+        lua_rawgeti(L, choices, (int)i);
+        lua_concat(L, 2);
+        matches[i] = strdup(lua_tostring(L, -1));
         lua_pop(L, 1);
     }
     return matches;
@@ -59,10 +62,24 @@ static char **complete(const char *text, int start, int end)
     lua_pushvalue(L, COMPLETER);
     lua_pushstring(L, text);
     char **matches = NULL;
-    if (lua_pcall(L, 1, 2, 0) == 0 && lua_isstring(L, -2) && lua_istable(L, -1))
-        matches = make_matches(L, lua_tostring(L, -2));
+    if (lua_pcall(L, 1, 3, 0) == 0 && lua_isstring(L, top + 1) && lua_istable(L, top + 2)) {
+        word_start = strnlen(text, lua_tointeger(L, top + 3));
+        matches = make_matches(L, text, top + 1, top + 2);
+    }
     lua_settop(L, top);
     return matches;
+}
+
+static void list_words(char **matches, int count, int width)
+{
+    char **words = calloc(count + 2, sizeof *words);
+    if (!words)
+        return;
+    for (int i = 0; i <= count; i++)
+        words[i] = matches[i] + word_start;
+    rl_display_match_list(words, count, width - (int)word_start);
+    rl_forced_update_display();
+    free(words);
 }
 
 static void abandon_line(void)
@@ -134,6 +151,7 @@ LUPE_SEPARATE_BINDING(readline)
     rl_change_environment = 0; // commands must not inherit LINES and COLUMNS
     rl_completer_word_break_characters = "";
     rl_attempted_completion_function = complete;
+    rl_completion_display_matches_hook = list_words;
     rl_outstream = isatty(STDOUT_FILENO) ? stdout : stderr;
     rl_initialize();
     static const luaL_Reg functions[] = {{"read", read_line}, {"remember", remember}, {NULL, NULL}};

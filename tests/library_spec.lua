@@ -120,10 +120,11 @@ describe("lupe.counters", function()
       local blas, n = ffi.load "libopenblas.so.0", 1e6
       local x = ffi.new("double[?]", n, 1.5)
       local function flops(fn) return lupe.measure({ "FLOPS_DP", fn = fn }).counts.flops_dp / n end
+      print(flops(function() end))
       print(("%.2f"):format(flops(function() blas.cblas_ddot(n, x, 1, x, 1) end)))
       print(("%.2f"):format(flops(function() for i = 0, 999999 do x[i] = x[i] * 3 + 1 end end)))]]
     assert.same(
-      { status = 0, out = "2.00\n2.00\n", err = "" },
+      { status = 0, out = "0\n2.00\n2.00\n", err = "" },
       support.lupe { "--source", "exact", "-e", code }
     )
   end)

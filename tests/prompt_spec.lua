@@ -126,7 +126,7 @@ describe("completion", function()
   end
 
   it("offers the choices, and survives any line", function()
-    assert.same({ "c.cpu_", { "cpu_migrations", "cpu_time" } }, { complete "c.cpu" })
+    assert.same({ "c.cpu_", { "cpu_migrations", "cpu_time" }, 2 }, { complete "c.cpu" })
     math.randomseed(11)
     local pieces = {
       "r",
@@ -182,7 +182,7 @@ describe("the prompt on a terminal", function()
         "<42",
         READY,
         '>measure{"FLOPS_' .. TAB .. TAB,
-        "<FLOPS_SP",
+        "< FLOPS_SP",
         READY,
         ">" .. CTRL_C,
       }

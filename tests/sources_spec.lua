@@ -83,6 +83,22 @@ describe("the kernel source", function()
   end)
 end)
 
+describe("the exact source", function()
+  it("gives an ordinary user each CPU's FLOPs where perf_event_open is denied", function()
+    if jit.arch ~= "x64" or not b then pending "this needs x86-64 and two CPUs" end
+    local user, tree = support.ordinary_user()
+    table.insert(user, tree .. "/tests/programs/deny_perf")
+    local matrix = tree .. "/share/lupe/examples/matrix/matrix"
+    local arguments =
+      { "-C", both, "-g", "FLOPS_DP", "-g", "OS", "--native-time", matrix, "-k", 1, "-n", 128, "-t", 2 }
+    local results = support.perfctr(arguments, { through = user, tree = tree }).results
+    for _, column in ipairs(results[1].columns) do
+      between(128 ^ 3, column.counts.flops_dp, 1.1 * 128 ^ 3)
+    end
+    between(1, results[2].total.counts.page_faults, 2000)
+  end)
+end)
+
 describe("the probe source", function()
   it("gives a plausible clock for each CPU, and their mean", function()
     local entry = support.perfctr({ "-g", "clock", "-C", both, "true" }).results[1]

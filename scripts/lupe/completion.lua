@@ -191,7 +191,7 @@ end
 ---Completes the word at the end of a line.
 ---@type lupe.Completer
 function completion.complete(line)
-  if line:find "^%s*$" then return line .. "  ", {} end
+  if line:find "^%s*$" then return line .. "  ", {}, #line end
   local quote = open_quote(line)
   local word = line:match "[%w_]*$"
   local names
@@ -209,7 +209,7 @@ function completion.complete(line)
       end
     end
   end
-  if common then return line:sub(1, #line - #word) .. common, text.keys(fitting) end
+  if common then return line:sub(1, #line - #word) .. common, text.keys(fitting), #line - #word end
 end
 
 return completion

@@ -63,10 +63,13 @@ function Counters:start()
   check_open(self, "start")
   if self.since then errors.raise "the counters are running already" end
   note_span(1)
+  -- The costliest source starts last, and outside the loop, whose step it would count as a FLOP.
+  local handles = self.handles
   self.since = now()
-  for i = 1, #self.handles do
-    self.handles[i]:start()
+  for i = 1, #handles - 1 do
+    handles[i]:start()
   end
+  if handles[1] then handles[#handles]:start() end
   return self
 end
 

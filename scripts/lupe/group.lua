@@ -171,6 +171,9 @@ local Globals = {
   __index = function(_, name)
     local value = rawget(_G, name)
     if value ~= nil then return value end
+    if tostring(name):find "\194\160" then
+      error("this line has a no-break space; type an ordinary one", 2)
+    end
     local hint = (quantities[name] or name == "time")
       and (" (write c.%s in a formula, and quotes in a list)"):format(name)
     error(("'%s' is not defined%s"):format(tostring(name), hint or ""), 2)

@@ -22,6 +22,7 @@
 local lupe = {}
 
 return setmetatable(lupe, {
+  __tostring = function() return require("lupe.help").text() end,
   __index = function(_, name)
     local module = "lupe." .. tostring(name)
     local found, member = pcall(require, module)

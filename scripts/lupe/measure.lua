@@ -18,7 +18,7 @@ local result = require "lupe.result"
 ---@field env? table<string, string|number|false> Changes to the command's environment; false removes a variable.
 ---@field stdin? string A file for the command to read.
 ---@field stdout? string A file for its output, such as /dev/null.
----@field stderr? string
+---@field stderr? string A file for its errors, which may be the same.
 ---@field quiet? boolean Keep notices in the result only, and off standard error.
 ---@field wrapper? boolean Leave it to the command what Ctrl-C does, and give a result whatever ends it.
 

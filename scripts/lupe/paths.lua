@@ -35,7 +35,9 @@ function paths.state() return xdg_folder("XDG_STATE_HOME", "/.local/state") end
 ---@param kind string
 ---@return string
 function paths.built_in(kind)
-  return ((kind == "sources" or kind == "checks") and paths.library or core.prefix .. "/share/lupe") .. "/" .. kind
+  return ((kind == "sources" or kind == "checks") and paths.library or core.prefix .. "/share/lupe")
+    .. "/"
+    .. kind
 end
 
 ---The folders of that kind, in the order of search.
