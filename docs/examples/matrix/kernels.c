@@ -29,25 +29,7 @@ void multiply_naive(const struct product *product, struct range rows)
     }
 }
 
-// Kernel 2: with the two inner loops interchanged, the innermost runs along rows, and is vectorized.
-// But each row of c still reads all of b, which fits no cache, and vectors straddle cache lines.
-FOR_EACH_VECTOR_WIDTH void multiply_interchanged(const struct product *product, struct range rows)
-{
-    size_t n = product->c.n;
-    for (size_t i = rows.begin; i < rows.end; i++) {
-        double *c = row(&product->c, i);
-        for (size_t k = 0; k < n; k++) {
-            const double a = row(&product->a, i)[k], *b = row(&product->b, k);
-#pragma omp simd
-            for (size_t j = 0; j < n; j++)
-                c[j] += a * b[j];
-        }
-    }
-}
-
-enum { BLOCK_DEPTH = 64, BLOCK_COLUMNS = 512 }; // 256 KiB of b
-
-// Adds to a block of c the terms whose k is in `depth`.
+// Adds to a block of c the terms whose k is in `depth`. The innermost loop runs along rows.
 FOR_EACH_VECTOR_WIDTH static void multiply_block(const struct product *product, struct range rows,
                                                  struct range depth, struct range columns)
 {
@@ -61,6 +43,16 @@ FOR_EACH_VECTOR_WIDTH static void multiply_block(const struct product *product, 
         }
     }
 }
+
+// Kernel 2: with the loops over j and k interchanged, memory is read in order, and by vectors.
+// But each row of c still reads all of b, which fits no cache, and vectors straddle cache lines.
+void multiply_interchanged(const struct product *product, struct range rows)
+{
+    struct range all = {0, product->c.n};
+    multiply_block(product, rows, all, all);
+}
+
+enum { BLOCK_DEPTH = 64, BLOCK_COLUMNS = 512 }; // 256 KiB of b
 
 // Kernel 3: a block of b stays in the cache while all the rows use it, and the matrices are aligned.
 // But each multiply-add still needs two loads and a store.
