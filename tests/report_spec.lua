@@ -73,6 +73,17 @@ describe("lupe report", function()
     assert.equal("mine", support.read(folder .. "/run.html"))
   end)
 
+  it("loads no module from the current folder, where a script still finds its own", function()
+    local folder = stored()
+    support.write(folder .. "/cjson.lua", "os.exit(9)")
+    support.write(folder .. "/mine.lua", "return 5")
+    assert.equal(0, support.lupe({ "report", "run.json" }, { cwd = folder }).status)
+    assert.equal(
+      "3\t5\n",
+      support.lupe({ "-e", 'print(lupe.load("run.json").exit, (require "mine"))' }, { cwd = folder }).out
+    )
+  end)
+
   it("takes a result with only the keys that the format requires", function()
     local file = support.write(
       support.folder() .. "/bare.json",

@@ -78,6 +78,14 @@ end
 ---@return function
 local function compiled(chunk, problem) return chunk or error(problem, 0) end
 
+---The last resort of `require` in the user's own code.
+---@param name string
+---@return function|string
+local function search_current_folder(name)
+  local path, tried = package.searchpath(name, "./?.lua")
+  return path and compiled(loadfile(path)) or tried or ""
+end
+
 ---@param argv string[] From index 0.
 ---@return integer?
 local function run(argv)
@@ -98,6 +106,7 @@ local function run(argv)
   local first = not values.execute and table.remove(operands, 1)
   if first and not first:find "/" and not first:find "%.lua$" then return run_tool(first, operands) end
 
+  table.insert(package.loaders, search_current_folder)
   _G.arg, operands[0] = operands, first or argv[0]
   for i, code in ipairs(values.execute or {}) do
     local name = i == 1 and "=(command line)" or ("=(command line %d)"):format(i)
@@ -119,6 +128,10 @@ end
 ---@param argv string[] From index 0.
 ---@return integer status
 return function(argv)
+  -- LuaJIT looks in the current folder before the system's, where a stray cjson.lua would run inside any tool.
+  for _, field in ipairs { "path", "cpath" } do
+    package[field] = package[field]:gsub(";%./%?%.%a+%f[;%z]", "")
+  end
   _G.lupe = require "lupe"
   local ok, outcome = xpcall(run, add_traceback, argv)
   local flushed, problem = io.stdout:flush()
