@@ -42,6 +42,12 @@ describe("lupe.plot", function()
     end
   )
 
+  it("takes values with names for bars", function()
+    local bars = drawn { kind = "bar", x = { "a", "b" }, y = { 1, 2 } }
+    assert.equal(bars, drawn { x = { "a", "b" }, y = { 1, 2 } })
+    assert.equal(bars, drawn { y = { b = 2, a = 1 } })
+  end)
+
   it("stacks bars end to end, and gives no total where a part is missing", function()
     local picture = drawn(
       { kind = "stacked", x = { "p", "q" }, { name = "a", 10, 10 }, { name = "b", 30 } },
@@ -134,6 +140,7 @@ describe("lupe.plot", function()
       ["x_range must rise"] = { 1, x_range = { 2, 1 } },
       ["cannot have a log axis"] = { 1, kind = "stacked", log = "y" },
       ["more than 10000 bars"] = { y = { [10001] = 1 }, kind = "bar" },
+      ["series 1: y must be a list"] = { { y = { a = 1 } } },
       ["marks is a list"] = { 1, marks = { y = 1 } },
     } do
       local message = support.failure(function() return (lupe.plot(options)) end)

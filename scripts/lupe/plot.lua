@@ -13,7 +13,7 @@ local figure = require "lupe.plot.figure"
 ---@field y (number|false|nil)[]? The values; they may also be the table's own items. nil, false and NaN are gaps.
 ---@field x (number|string)[]? 1, 2, 3 and so on by default. For bars, the names of the categories.
 ---@field name string? For the legend.
----@field kind lupe.plot.Kind? "line" by default.
+---@field kind lupe.plot.Kind? "line" by default, or "bar" if `x` holds names.
 ---@field labels table<integer, string>? Text beside the points with these indices.
 
 ---@class lupe.plot.Options: lupe.plot.Data One series, or a list of series that share its `x` and `kind`.
@@ -34,7 +34,7 @@ Plot.__index = Plot
 
 local function size(options, name, default, least)
   local value = options[name] or default
-  if type(value) ~= "number" or not (value >= least and value <= 10000) then
+  if not (value >= least and value <= 10000) then
     errors.raise(("a plot's %s must be a number from %d to 10000"):format(name, least))
   end
   return math.floor(value)
@@ -45,6 +45,7 @@ end
 ---@return string
 function Plot:text(options)
   options = options or {}
+  errors.check_keys("plot:text", options, { width = "number", height = "number", color = "boolean" })
   local columns = require("lupe.core").system.terminal(1)
   local color = options.color
   if color == nil then
@@ -59,6 +60,7 @@ end
 ---@return string
 function Plot:svg(options)
   options = options or {}
+  errors.check_keys("plot:svg", options, { width = "number", height = "number" })
   return require "lupe.plot.svg"(
     self.figure,
     size(options, "width", 720, 240),
@@ -73,7 +75,7 @@ function Plot:save(path)
     errors.raise("save takes the name of a file", 'Write plot:save "FILE.svg".')
   end
   require("lupe.formats").output({ output = path }, {
-    svg = Plot.svg,
+    svg = function() return self:svg() end,
     txt = function() return self:text { width = 80, color = false } .. "\n" end,
     html = function()
       return require("lupe.markup").page(

@@ -137,6 +137,7 @@ local function add_series(self, given, options)
   end
   local ys, xs = given.y or given, given.x or options.x
   local count = table.maxn(xs or ys)
+  if table.maxn(ys) == 0 and given.y and next(ys) then refuse("%sy must be a list", what) end
   if count > MOST_VALUES then refuse("%smore than %d values", what, MOST_VALUES) end
   if table.maxn(ys) > count then refuse("%sy has %d values, and x only %d", what, table.maxn(ys), count) end
 
@@ -187,10 +188,29 @@ local function add_marks(self, marks)
   end
 end
 
----@param options lupe.plot.Options
+---Values that have names, in `x` or as the keys of `y`, are bars unless the user says otherwise.
+---@param given lupe.plot.Options
+---@return table options
+local function with_names_as_bars(given)
+  local options = {}
+  for key, value in pairs(given) do
+    options[key] = value
+  end
+  if given.y and not given.x and type(next(given.y)) == "string" then
+    options.x, options.y = text.keys(given.y), {}
+    for index, name in ipairs(options.x) do
+      options.y[index] = given.y[name]
+    end
+  end
+  if options.x and type(options.x[1]) == "string" then options.kind = options.kind or "bar" end
+  return options
+end
+
+---@param request lupe.plot.Options
 ---@return lupe.plot.Figure
-function figure.new(options)
-  errors.check_keys("lupe.plot", options, KEYS)
+function figure.new(request)
+  errors.check_keys("lupe.plot", request, KEYS)
+  local options = with_names_as_bars(request)
   local has_series = type(options[1]) == "table"
   if has_series and options.y then refuse "give either y or a list of series" end
   if has_series and #options > MOST_SERIES then refuse("more than %d series", MOST_SERIES) end
