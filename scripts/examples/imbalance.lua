@@ -20,14 +20,12 @@ end
 assert(total > 0, "the command did no floating-point arithmetic")
 
 local mean = total / #threads
-print(
-  lupe.plot {
-    kind = "bar",
-    x = threads,
-    y = flops,
-    x_label = "Thread",
-    y_label = "FLOPs",
-    marks = { { y = mean, label = "mean" } },
-  }
-)
+print(lupe.plot {
+  kind = "bar",
+  x = threads,
+  y = flops,
+  x_label = "Thread",
+  y_label = "FLOPs",
+  marks = { { y = mean, label = "mean" } },
+})
 print(("An even share would take %.0f%% off the busiest thread."):format(100 * (1 - mean / most)))

@@ -90,9 +90,8 @@ end
 ---@return lupe.Plot?
 local function spread_chart(entry, kind, name, always)
   local least, greatest = notes.statistics(entry, kind, name)
-  if not least or greatest == 0 or not always and greatest - least <= EVEN * math.abs(greatest) then
-    return nil
-  end
+  if not (least and greatest) then return nil end
+  if greatest == 0 or not always and greatest - least <= EVEN * math.abs(greatest) then return nil end
   local columns, places, values = entry.columns, {}, {}
   local few, pinned = #columns <= MOST_BARS, notes.heading(columns[1]):find "^CPU"
   for index, column in ipairs(columns) do
