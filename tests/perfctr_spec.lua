@@ -78,6 +78,7 @@ describe("lupe perfctr", function()
   )
 
   it("lists and explains groups", function()
+    assert.equal(125, support.lupe({ "perfctr", "-a", "--source", "none" }).status)
     assert.matches("\nOS +kernel +CPU time", support.lupe({ "perfctr", "-a" }).out)
     assert.matches(
       "\nDP %[MFLOP/s%] +c%.flops_dp / c%.time / 1e6\n",

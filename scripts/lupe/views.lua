@@ -48,6 +48,7 @@ end
 ---@param options? lupe.PlanOptions
 ---@return lupe.Support[]
 function views.supports(options)
+  if options and options.source then require("lupe.sources").find(options.source) end
   local list = {}
   for i, name in ipairs(group.names()) do
     list[i] = views.support(name, options)
