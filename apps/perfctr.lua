@@ -16,6 +16,13 @@ return {
     },
     { "-C --pin", value = "LIST", help = "Pin the threads to these CPUs in order, with a column for each" },
     { "-s --skip", value = "HEX", help = "With bit i set, the i-th new thread is not pinned" },
+    {
+      "-W --cudagroup",
+      value = "GROUP",
+      many = true,
+      help = "A GPU group, such as ENERGY or FLOPS; repeatable",
+    },
+    { "-G --gpus", value = "LIST", help = "The GPUs of those groups; the default is all" },
     { "--source", value = "NAME", help = "Force a source, such as hardware or exact" },
     {
       "--native-time",
@@ -41,6 +48,7 @@ return {
       io.stdout:write(lupe.views.groups(lupe.views.supports { source = options.source }))
       return 0
     end
+    if options.cudagroup or options.gpus then options.group = lupe.gpu.add_groups(options) end
     local request = options.group
       or lupe.errors.raise("no group is given", "Name one with -g; -a lists them.")
     if options.explain then
@@ -56,7 +64,7 @@ return {
     request.run, request.source, request.native_time = command, options.source, options.native_time
     request.cpus, request.skip =
       options.pin and lupe.cpus(options.pin, { logical = tool.likwid }), options.skip
-    request.wrapper = true
+    request.wrapper, request.gpus = true, options.gpus
     local result = lupe.measure(request)
     deliver(result)
     return result.exit

@@ -33,12 +33,13 @@ static int read_total(lua_State *L)
 {
     struct meter **meter = luaL_checkudata(L, 1, CLASS);
     luaL_argcheck(L, *meter, 1, "the meter is closed");
-    double total;
-    int status = meter_read(*meter, &total);
+    double total, time;
+    int status = meter_read(*meter, &total, &time);
     if (status != 0)
         return push_meter_failure(L, status);
     lua_pushnumber(L, total);
-    return 1;
+    lua_pushnumber(L, time);
+    return 2;
 }
 
 static int close_meter(lua_State *L)

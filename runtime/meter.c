@@ -115,12 +115,14 @@ int meter_open(struct meter **opened, const struct meter_request *request)
     return status;
 }
 
-int meter_read(struct meter *meter, double *total)
+int meter_read(struct meter *meter, double *total, double *time)
 {
     pthread_mutex_lock(&meter->lock);
     if (!meter->request.level)
         advance(meter);
-    *total = meter->request.level ? level_total(meter, clock_nanoseconds(CLOCK_MONOTONIC)) : meter->total;
+    int64_t now = clock_nanoseconds(CLOCK_MONOTONIC);
+    *total = meter->request.level ? level_total(meter, now) : meter->total;
+    *time = (double)now / SECOND;
     int status = meter->was_reset ? -ERANGE : meter->status;
     pthread_mutex_unlock(&meter->lock);
     return status;

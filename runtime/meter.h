@@ -17,7 +17,8 @@ struct meter;
 
 int meter_open(struct meter **meter, const struct meter_request *request);
 
-// A counter's total starts at its first value, and a level's at 0. ERANGE says that a counter was reset.
-int meter_read(struct meter *meter, double *total);
+// A counter's total starts at its first value, and a level's at 0. `time` is in monotonic seconds.
+// ERANGE says that a counter was reset.
+int meter_read(struct meter *meter, double *total, double *time);
 
 void meter_close(struct meter *meter);

@@ -9,5 +9,5 @@
 ---@field of_gpu fun(gpu: lupe.core.Gpu, reading: string, level?: boolean): lupe.core.Meter?, string?, integer?
 
 ---@class lupe.core.Meter
----@field read fun(self): number?, string?, integer? The running total. ERANGE says that a counter was reset.
+---@field read fun(self): number?, any, integer? The total and its time. ERANGE says that a counter was reset.
 ---@field close fun(self)

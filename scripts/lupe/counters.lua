@@ -110,6 +110,7 @@ function Counters:result()
   for i, handle in ipairs(self.handles) do
     local report = { total = {} }
     report.quality, report.missing = handle:read(report.total), handle.missing
+    report.devices = handle.devices
     deliveries[i] = { request = self.plan.requests[i], report = report }
   end
   local time = self.since and self.elapsed + now() - self.since or self.elapsed
@@ -150,9 +151,10 @@ end
 
 ---@param groups lupe.Group[]
 ---@param source? string
+---@param gpus? lupe.GpuList
 ---@return lupe.Counters
-local function open(groups, source)
-  local planned = plan.make(groups, { source = source, in_process = true })
+local function open(groups, source, gpus)
+  local planned = plan.make(groups, { source = source, gpus = gpus, in_process = true })
   local self = setmetatable(
     { plan = planned, handles = {}, missing = {}, elapsed = 0, derive = derivation(planned) },
     Counters
@@ -209,7 +211,7 @@ function counters.measure(groups, cpus, options)
   for _, key in ipairs(COMMAND_KEYS) do
     if options[key] then errors.raise(("'%s' applies to a command, not to fn"):format(key)) end
   end
-  local self = open(groups, options.source)
+  local self = open(groups, options.source, options.gpus)
   local before = cpus and require("lupe.pin").thread(cpus)
   return errors.ensure(function()
     self:start()

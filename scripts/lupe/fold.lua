@@ -6,6 +6,7 @@ local fold = {}
 ---@class lupe.Folded
 ---@field total lupe.Column
 ---@field columns lupe.Column[]
+---@field devices? lupe.Column[] One for each GPU.
 ---@field missing table<string, lupe.Refusal>
 ---@field missing_in_columns table<string, lupe.Refusal>
 ---@field time_source "native"|"translated"|"modelled"
@@ -190,6 +191,9 @@ function fold.run(plan, deliveries, run)
       self.missing[name] = refusal
     end
     unplaced[i] = fold_rows(self, delivery, column_of)
+    for _, device in ipairs(delivery.report.devices or {}) do
+      device.time, self.devices = time, delivery.report.devices
+    end
   end
   for i, delivery in ipairs(deliveries) do
     complete(self, delivery, unplaced[i])

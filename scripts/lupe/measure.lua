@@ -12,6 +12,7 @@ local result = require "lupe.result"
 ---@field run? (string|number)[] The command and its arguments. No shell reads them.
 ---@field fn? function Measure a call of this function instead, with all threads of this process.
 ---@field cpus? lupe.CpuList Pin the threads to these CPUs in order, and give each CPU a column.
+---@field gpus? lupe.GpuList The GPUs that GPU groups measure. The default is all.
 ---@field skip? string A hexadecimal mask of the new threads that are not pinned.
 ---@field source? string Force a source.
 ---@field native_time? boolean Run a translated command once more, natively, for its time, cycles and faults.
@@ -26,6 +27,7 @@ local KEYS = {
   run = "table|string",
   fn = "function",
   cpus = "string|number|table",
+  gpus = "string|number|table",
   skip = "string",
   source = "string",
   native_time = "boolean",
@@ -193,7 +195,10 @@ local function measure_command(groups, cpus, options)
   local words = type(options.run) == "string" and { options.run } or options.run --[[@as string[] ]]
   local launch = command.resolve(words, options.env)
   local self = { options = options, launch = launch, notices = {} }
-  self.plan = plan.make(groups, { source = options.source, native_time = options.native_time, cpus = cpus })
+  self.plan = plan.make(
+    groups,
+    { source = options.source, native_time = options.native_time, cpus = cpus, gpus = options.gpus }
+  )
   if cpus then notify(self, require("lupe.pin").command(launch, cpus, options.skip)) end
   local outcome, deliveries
   if self.plan.native_time then

@@ -9,6 +9,7 @@ local notes = {}
 ---@return string
 function notes.heading(column)
   local rank = column.rank and ("%s:%d "):format(column.host or "", column.rank) or ""
+  if column.gpu then return rank .. "GPU " .. column.gpu end
   return rank .. (column.cpu and "CPU " .. column.cpu or column.tid and "Thread " .. column.tid or "Total")
 end
 

@@ -99,8 +99,11 @@ local function choose(self, name)
   local refusal
   for _, source in ipairs(self.preference) do
     local in_use, truthful = not source.distorts or source == self.translator, is_truthful(self, source, name)
-    local offered, refused, parts =
-      ask(source, name, { in_process = self.options.in_process, explaining = not (in_use and truthful) })
+    local offered, refused, parts = ask(source, name, {
+      in_process = self.options.in_process,
+      gpus = self.options.gpus,
+      explaining = not (in_use and truthful),
+    })
     if offered and in_use and truthful then return source, parts end
     if offered and not in_use then
       refused = {
@@ -181,7 +184,14 @@ local function make_requests(self)
     local source = self.source_of[name]
     if not source then return end
     requests[source] = requests[source]
-      or { source = source, required = {}, wanted = {}, names = {}, cpus = self.options.cpus }
+      or {
+        source = source,
+        required = {},
+        wanted = {},
+        names = {},
+        cpus = self.options.cpus,
+        gpus = self.options.gpus,
+      }
     asked[source] = asked[source] or {}
     for _, part in ipairs(self.sums[name] and require("lupe.text").keys(self.sums[name]) or { name }) do
       if not asked[source][part] then
@@ -223,7 +233,7 @@ local function check(self)
     for _, name in ipairs(counts) do
       name = planned.events[name] or name
       supported = supported or self.source_of[name] ~= nil
-      forced_is_used = forced_is_used or self.source_of[name] == self.forced
+      forced_is_used = forced_is_used or (self.source_of[name] or {}).name == self.forced.name
       if not forced_is_used then
         forced_refusal = forced_refusal or select(2, ask(self.forced, name, self.options))
       end

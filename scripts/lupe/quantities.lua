@@ -5,6 +5,8 @@ local quantities = {}
 ---@class lupe.Quantity
 ---@field [1] string What it is.
 ---@field parts? table<string, number> It is this weighted sum, for a source that gives only the parts.
+---@field domain? string It is the energy of this domain of lupe.power.
+---@field gpu? boolean A GPU gives it.
 ---@field pmu? boolean The PMU of some CPU counts it.
 ---@field mean? boolean Its total is the mean of the columns, not their sum.
 ---@field under_translation? "true"|"timed" It stays true in a translated run, or is inflated as time is.
@@ -73,6 +75,42 @@ quantities.major_faults = { "page faults that waited for a disk" }
 quantities.context_switches = { "times that a thread left its CPU" }
 quantities.involuntary_switches = { "times that a thread was preempted" }
 quantities.cpu_migrations = { "times that a thread moved to another CPU" }
+
+quantities.energy_pkg = { "joules that whole sockets take", domain = "PKG" }
+quantities.energy_cores = { "joules that the sockets' cores take", domain = "PP0" }
+quantities.energy_graphics = { "joules that the sockets' graphics take", domain = "PP1" }
+quantities.energy_dram = { "joules that main memory takes", domain = "DRAM" }
+quantities.energy_platform = { "joules that the whole board takes", domain = "PLATFORM" }
+quantities.temperature = { "degrees Celsius of a socket when the work ends", mean = true }
+
+for name, meaning in pairs {
+  gpu_energy = "joules that GPUs take",
+  gpu_memory_bytes = "bytes that GPUs move to and from their memory",
+  gpu_pcie_sent_bytes = "bytes that GPUs send over PCIe",
+  gpu_pcie_received_bytes = "bytes that GPUs receive over PCIe",
+  gpu_nvlink_sent_bytes = "bytes that GPUs send over NVLink",
+  gpu_nvlink_received_bytes = "bytes that GPUs receive over NVLink",
+} do
+  quantities[name] = { meaning, gpu = true }
+end
+for name, meaning in pairs {
+  gpu_utilization = "percent of the time in which a GPU runs any kernel",
+  gpu_sm_activity = "percent of a GPU's multiprocessors that are busy",
+  gpu_occupancy = "percent of a GPU's warp slots that are filled",
+  gpu_fp64_activity = "percent of the time in which a GPU's FP64 units are busy",
+  gpu_fp32_activity = "percent of the time in which a GPU's FP32 units are busy",
+  gpu_fp16_activity = "percent of the time in which a GPU's FP16 units are busy",
+  gpu_tensor_activity = "percent of the time in which a GPU's tensor cores are busy",
+  gpu_int_activity = "percent of the time in which a GPU's integer units are busy",
+  gpu_memory_activity = "percent of a GPU's peak memory bandwidth that is used",
+  gpu_memory_utilization = "percent of the time in which a GPU's memory is read or written",
+  gpu_memory_used = "mean bytes in use in a GPU's memory",
+  gpu_clock = "the mean clock of a GPU's multiprocessors in Hz",
+  gpu_memory_clock = "the mean clock of a GPU's memory in Hz",
+  gpu_temperature = "mean degrees Celsius of a GPU",
+} do
+  quantities[name] = { meaning, gpu = true, mean = true }
+end
 
 for name in
   ([[instructions cycles ref_cycles branches conditional_branches calls branch_misses loads stores

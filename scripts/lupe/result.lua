@@ -21,6 +21,7 @@ local result = {}
 ---@field sources table<string, string> The source of each count.
 ---@field quality table<string, lupe.Quality> The values that are less than they seem.
 ---@field columns lupe.Column[] One for each CPU if the command was pinned, else for each thread that a source saw.
+---@field gpus lupe.Column[] One for each GPU that a GPU group measured.
 ---@field regions table<string, lupe.Result> The marker regions, by name.
 local Result = {}
 Result.__index = Result
@@ -44,6 +45,7 @@ Result.__index = Result
 
 ---@class lupe.Column
 ---@field cpu? integer
+---@field gpu? integer
 ---@field pid? integer
 ---@field tid? integer
 ---@field time? number
@@ -61,6 +63,7 @@ result.shortcuts = {
   sources = true,
   quality = true,
   columns = true,
+  gpus = true,
   regions = true,
 }
 
@@ -124,6 +127,7 @@ end
 local function select_counts(column, names, events)
   local own = {
     cpu = column.cpu,
+    gpu = column.gpu,
     pid = column.pid,
     tid = column.tid,
     time = column.time,
@@ -198,12 +202,13 @@ function result.entry(planned, plan, folded)
     total = select_counts(folded.total, shown, planned.events),
     columns = {},
   }
-  for i, column in ipairs(folded.columns) do
+  local by_gpu = folded.devices and require("lupe.gpu").owns(planned.group)
+  for i, column in ipairs(by_gpu and folded.devices or folded.columns) do
     entry.columns[i] = select_counts(column, shown, planned.events)
   end
   for _, name in ipairs(all) do
     local key, has = planned.events[name] or name, entry.total.counts[name]
-    local refusal = (has and folded.missing_in_columns or folded.missing)[key]
+    local refusal = (has and (by_gpu and {} or folded.missing_in_columns) or folded.missing)[key]
     if has then entry.sources[name] = plan.source_of[key].name end
     if refusal then
       explain(entry, has and entry.missing_in_columns or entry.missing, name, refusal.reason, refusal.remedy)
@@ -244,21 +249,29 @@ local function merged_column(columns)
   return all
 end
 
----@param self lupe.Result
 ---@param entries lupe.Entry[]
-local function set_shortcuts(self, entries)
-  local totals = {}
-  self.columns = {}
-  for i, entry in ipairs(entries) do
-    totals[i] = entry.total
-  end
+---@return lupe.Column[]
+local function merged_columns(entries)
+  local columns = {}
   for index = 1, entries[1] and #entries[1].columns or 0 do
     local same = {}
     for _, entry in ipairs(entries) do
       same[#same + 1] = entry.columns[index]
     end
-    self.columns[index] = merged_column(same)
+    columns[index] = merged_column(same)
   end
+  return columns
+end
+
+---@param self lupe.Result
+---@param entries lupe.Entry[]
+local function set_shortcuts(self, entries)
+  local totals, of_cpus, of_gpus = {}, {}, {}
+  for i, entry in ipairs(entries) do
+    totals[i] = entry.total
+    table.insert(entry.columns[1] and entry.columns[1].gpu and of_gpus or of_cpus, entry)
+  end
+  self.columns, self.gpus = merged_columns(of_cpus), merged_columns(of_gpus)
   self.time = totals[1] and totals[1].time
   self.counts, self.metrics, self.quality =
     merged(totals, "counts"), merged(totals, "metrics"), merged(totals, "quality")

@@ -220,7 +220,12 @@ end
 ---@return { setting: string, value: string }[] restored
 function settings.restore(tool)
   local function of_tool(entry) return entry.tool == tool end
-  if not filter(journal.read(), of_tool)[1] then return {} end
+  if not filter(journal.read(), of_tool)[1] then
+    if journal.has_foreign() then
+      errors.raise("the changes on record are root's", "Only root can restore them.")
+    end
+    return {}
+  end
   return journal.locked(function(entries)
     local names, oldest, restored = names_of(filter(entries, of_tool)), names_of(entries), {}
     check_free(entries, names)

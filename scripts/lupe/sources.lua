@@ -6,6 +6,7 @@ local sources = {}
 
 ---@class lupe.Source
 ---@field name? string Set by Lupe from the file's name.
+---@field part_of? string It goes by the name of this cheaper source.
 ---@field summary string
 ---@field cost number The cheapest source that gives a quantity is taken.
 ---@field distorts? "translated"|"modelled" It runs the program in a way of its own. Time is then marked, or missing.
@@ -20,6 +21,7 @@ local sources = {}
 
 ---@class lupe.Context
 ---@field in_process? boolean The work is this process's own, not a command's.
+---@field gpus? lupe.GpuList The GPUs to measure, if not all.
 ---@field explaining? boolean The answer only words a message, so it should cost nothing.
 
 ---@class lupe.Refusal
@@ -32,6 +34,7 @@ local sources = {}
 ---@field wanted string[] What formulas read besides. A source may leave these out, with a reason.
 ---@field names string[] Both.
 ---@field cpus? integer[] The CPUs that the work is pinned to.
+---@field gpus? lupe.GpuList
 
 ---One source's part in one run. Any of its functions may raise an error.
 ---@class lupe.Session
@@ -43,6 +46,7 @@ local sources = {}
 
 ---@class lupe.Report
 ---@field rows? lupe.Row[]
+---@field devices? lupe.Column[] One for each GPU: the columns of the groups that count on GPUs.
 ---@field total? table<string, number> Counts of the whole run, in place of the sum of the rows.
 ---@field missing? table<string, lupe.Refusal> What was asked for and cannot be given.
 ---@field missing_in_columns? table<string, lupe.Refusal> Why only `total` has a count.
@@ -75,6 +79,7 @@ local sources = {}
 ---@field read fun(self, counts: table<string, number>): lupe.Qualities? Stores the counts of all spans so far.
 ---@field close fun(self)
 ---@field missing? table<string, lupe.Refusal> What was asked for and cannot be given.
+---@field devices? lupe.Column[] As in a report, after a `read`.
 
 ---@type lupe.Source[]?
 local all
@@ -87,7 +92,7 @@ function sources.all()
   for i, name in ipairs(names) do
     local built_in = files[name] == paths.built_in "sources" .. "/" .. name .. ".lua"
     list[i] = built_in and require("lupe.sources." .. name) or dofile(files[name])
-    list[i].name = name
+    list[i].name = list[i].part_of or name
   end
   table.sort(list, function(a, b) return a.cost < b.cost or a.cost == b.cost and a.name < b.name end)
   all = list
@@ -99,9 +104,9 @@ end
 ---@return lupe.Source
 function sources.find(name)
   local names = {}
-  for i, source in ipairs(sources.all()) do
+  for _, source in ipairs(sources.all()) do
     if source.name == name:lower() then return source end
-    names[i] = source.name
+    names[#names + 1] = not source.part_of and source.name or nil
   end
   return errors.unknown("source", name, names)
 end

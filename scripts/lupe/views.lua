@@ -38,7 +38,8 @@ function views.support(name, options)
   end
   local names = {}
   for _, request in ipairs(planned.requests) do
-    names[#names + 1] = #request.required > 0 and request.source.name or nil
+    local is_new = #request.required > 0 and request.source.name ~= names[#names]
+    names[#names + 1] = is_new and request.source.name or nil
   end
   support.source = #names > 0 and table.concat(names, "+") or "timer"
   return support, planned

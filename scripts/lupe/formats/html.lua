@@ -53,7 +53,8 @@ end
 local function values_table(entry, id)
   local columns, footnotes, bodies = entry.columns, { id = id }, {}
   local shown = #columns > 1 and #columns <= MOST_SIDE_BY_SIDE and columns or {}
-  local header = { "", #columns == 1 and columns[1].cpu and notes.heading(columns[1]) or "Total" }
+  local header =
+    { "", #columns == 1 and (columns[1].cpu or columns[1].gpu) and notes.heading(columns[1]) or "Total" }
   for index, column in ipairs(shown) do
     header[index + 2] = notes.heading(column)
   end
@@ -98,7 +99,10 @@ local function columns_table(entry)
         cell(column, place <= #entry.metric_names + 1 and "metrics" or "counts", header[place])
     end
   end
-  local what = ("%d %s"):format(count, entry.columns[1].cpu and "CPUs" or "threads")
+  local what = ("%d %s"):format(
+    count,
+    entry.columns[1].cpu and "CPUs" or entry.columns[1].gpu and "GPUs" or "threads"
+  )
   local summary = count <= MOST_LISTED and "Each of the " .. what
     or ("The first %d of %s (CSV and JSON list each)"):format(MOST_LISTED, what)
   return folded(summary, markup.table(header, { rows }))

@@ -2,7 +2,7 @@
 local json = require "lupe.json"
 local shortcuts = require("lupe.result").shortcuts
 
-local COLUMN_NAMES = { "host", "rank", "cpu", "pid", "tid" }
+local COLUMN_NAMES = { "host", "rank", "cpu", "gpu", "pid", "tid" }
 local MAPS = { "sources", "missing", "missing_in_columns", "remedies", "reads" }
 local ENTRY_KEYS =
   { "group", "region", "parent", "time_source", "count_names", "metric_names", "formulas", unpack(MAPS) }

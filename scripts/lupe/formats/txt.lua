@@ -119,9 +119,9 @@ end
 local function section(entry, footnotes, page)
   local columns, shown, headings = entry.columns, { entry.total }, { "Total" }
   local title = (entry.region and "Region " .. entry.region .. ", group " or "Group ") .. entry.group
-  if #columns == 1 and columns[1].cpu then
+  if #columns == 1 and (columns[1].cpu or columns[1].gpu) then
     headings[1] = notes.heading(columns[1])
-  elseif #columns > MAX_THREAD_COLUMNS and not columns[1].cpu then
+  elseif #columns > MAX_THREAD_COLUMNS and columns[1].tid then
     title = ("%s, over %d threads (CSV and JSON list each)"):format(title, #columns)
   elseif #columns > 1 then
     for i, column in ipairs(columns) do

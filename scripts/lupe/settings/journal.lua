@@ -67,6 +67,13 @@ local function is_sound(entry)
     and (entry.register == nil or type(entry.register) == "number" and type(entry.bit) == "number")
 end
 
+---Whether root has changes on record that this user's journal does not show.
+---@return boolean
+function journal.has_foreign()
+  local shared = machine.path(SHARED .. "/settings.json")
+  return journal.path() ~= shared and files.exists(shared)
+end
+
 ---@return lupe.JournalEntry[]
 function journal.read()
   local path = journal.path()
@@ -122,8 +129,8 @@ function journal.locked(fn)
     files.make_folder(folder)
     core.system.set_mode(folder, tonumber("755", 8)) -- whatever the umask, since root acts on what it holds
   end
-  local lock, problem = io.open(path, "ae" --[[@as openmode]])
-  if not lock then errors.raise("cannot record the former settings: " .. problem) end
+  local lock, problem = files.open(path, "a")
+  if not lock then errors.raise(("cannot record the former settings in %s: %s"):format(folder, problem)) end
   ---@cast lock -?
   core.system.set_mode(path, tonumber("600", 8))
   return core.setting.uninterrupted(errors.ensure, function()

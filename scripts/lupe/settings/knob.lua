@@ -1,4 +1,5 @@
 local core = require "lupe.core"
+local files = require "lupe.files"
 local machine = require "lupe.machine"
 
 ---Knobs: a system file, or one bit of a model-specific register. Their values are words, and "0" or "1" for a bit.
@@ -53,9 +54,9 @@ local function write(place, word)
   if place.register then
     return (select(2, core.setting.write_bit(path, place.register, place.bit, word == "1")))
   end
-  if not core.system.kind(path) then return "it does not exist" end
-  local file, problem = io.open(path, "we" --[[@as openmode]])
-  if not file then return (tostring(problem):match "([^:]*)$":sub(2)) end
+  if not files.exists(path) then return "it does not exist" end
+  local file, problem = files.open(path, "w")
+  if not file then return problem end
   file:write(word, "\n")
   return (select(2, file:close()))
 end
