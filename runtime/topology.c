@@ -2,6 +2,10 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 // hwloc takes some settings only from the environment, and commands must not inherit them.
 struct setting {
@@ -16,10 +20,14 @@ static int discover(hwloc_topology_t *topology, const struct topology_request *r
     // Without the second flag hwloc would visit every CPU in turn.
     hwloc_topology_set_flags(*topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED |
                                             HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+    hwloc_topology_set_icache_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_ALL);
+    hwloc_topology_set_type_filter(*topology, HWLOC_OBJ_MEMCACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
     if (request->devices)
-        hwloc_topology_set_io_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+        hwloc_topology_set_type_filter(*topology, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
     errno = 0;
-    if (hwloc_topology_load(*topology) == 0)
+    const char *xml = request->xml;
+    if ((!xml || hwloc_topology_set_xmlbuffer(*topology, xml, (int)strlen(xml) + 1) == 0) &&
+        hwloc_topology_load(*topology) == 0)
         return 0;
     int error = errno ? errno : EINVAL;
     hwloc_topology_destroy(*topology);
@@ -42,4 +50,19 @@ int topology_load(hwloc_topology_t *topology, const struct topology_request *req
         if (setting->lent)
             unsetenv(setting->name);
     return status;
+}
+
+// hwloc learns this only by visiting every CPU. Intel and AMD describe caches alike, in different leaves.
+int topology_cache_is_inclusive(unsigned level)
+{
+#ifdef __x86_64__
+    enum { NO_MORE = 0, INSTRUCTIONS = 2, MOST_CACHES = 8 };
+    unsigned leaf = __builtin_cpu_is("amd") ? 0x8000001d : 4, a, b, c, d;
+    for (unsigned i = 0; i < MOST_CACHES && __get_cpuid_count(leaf, i, &a, &b, &c, &d) && (a & 31) != NO_MORE;
+         i++)
+        if ((a & 31) != INSTRUCTIONS && (a >> 5 & 7) == level)
+            return (int)(d >> 1 & 1);
+#endif
+    (void)level;
+    return -1;
 }

@@ -5,8 +5,10 @@
 // It drops places outside the mask that it finds, and BLAS libraries size their pools by that mask. So these
 // libraries are shown the whole list, and each child of the main thread starts with the whole list.
 #include "../affinity.h"
+#include "log.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -53,10 +55,12 @@ static void begin_forked_child(void)
 {
     turn = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     widen();
+    log_thread(); // it may end by _exit
 }
 
 static void read_settings(void)
 {
+    log_open(getenv("LUPE_PIN_LOG"));
     char *text = getenv("LUPE_PIN");
     size_t count = 0;
     while (text && *text >= '0' && *text <= '9' && count < AFFINITY_MAX_CPUS) {
@@ -115,6 +119,8 @@ static int pin_and_run_main(int argc, char **argv, char **envp)
 {
     if (cpu_count > 0 && has_mask(&whole_list))
         affinity_set(0, &first_cpu);
+    log_thread();
+    log_at_thread_end();
     return program_main(argc, argv, envp);
 }
 
@@ -147,12 +153,33 @@ static bool names_cpus(const pthread_attr_t *attributes)
            CPU_COUNT_S(sizeof mask.bits, mask.bits) != AFFINITY_MAX_CPUS;
 }
 
+static int create_logged(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
+                         void *argument)
+{
+    struct log_start *start = log_new_start((struct log_start){.routine = routine, .argument = argument});
+    int error = start ? NEXT(pthread_create)(thread, attributes, log_run_pthread, start)
+                      : NEXT(pthread_create)(thread, attributes, routine, argument);
+    if (error != 0)
+        free(start);
+    return error;
+}
+
+static int create_logged_c11(thrd_t *thread, thrd_start_t routine, void *argument)
+{
+    struct log_start *start = log_new_start((struct log_start){.c11_routine = routine, .argument = argument});
+    int status =
+        start ? NEXT(thrd_create)(thread, log_run_c11, start) : NEXT(thrd_create)(thread, routine, argument);
+    if (status != thrd_success)
+        free(start);
+    return status;
+}
+
 // The thread is born on its CPU, so it never waits behind its creator. That takes a loan of the caller's
 // attributes.
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *given, void *(*routine)(void *),
                           void *argument)
 {
-    __typeof__(pthread_create) *create = NEXT(pthread_create);
+    __typeof__(pthread_create) *create = create_logged;
     if (!is_active())
         return create(thread, given, routine, argument);
     bool openmp = is_openmp(routine), pool = is_pool(routine);
@@ -181,7 +208,7 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *given, void *
 // C11 threads have no attributes, so the creator stands on the new thread's CPU for a moment.
 EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 {
-    __typeof__(thrd_create) *create = NEXT(thrd_create);
+    __typeof__(thrd_create) *create = create_logged_c11;
     struct affinity own = {0}, mask;
     if (!is_active() || NEXT(sched_getaffinity)(0, sizeof own.bits, own.bits) != 0)
         return create(thread, routine, argument);
@@ -196,10 +223,38 @@ EXPORT int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 
 // ---- Threading libraries that start after the main thread is pinned
 
-static void show_whole_list(const void *caller, size_t size, void *mask)
+static bool is_threading_library(const void *caller)
+{
+    return is_openmp(caller) || is_pool(caller);
+}
+
+// For dl_iterate_phdr: 1 if the object around the address knows LLVM's variable, and -1 if it does not.
+static int find_llvm_variable(struct dl_phdr_info *object, size_t size, void *address)
+{
+    (void)size;
+    static const char name[] = "KMP_AFFINITY";
+    const ElfW(Phdr) *first = object->dlpi_phdr, *end = first + object->dlpi_phnum;
+    bool inside = false;
+    for (const ElfW(Phdr) *part = first; part < end; part++)
+        inside |=
+            part->p_type == PT_LOAD && (uintptr_t)address - object->dlpi_addr - part->p_vaddr < part->p_memsz;
+    for (const ElfW(Phdr) *part = first; inside && part < end; part++)
+        if (part->p_type == PT_LOAD && (part->p_flags & (PF_R | PF_W)) == PF_R &&
+            memmem((void *)(object->dlpi_addr + part->p_vaddr), part->p_filesz, name, sizeof name))
+            return 1;
+    return -inside;
+}
+
+// LLVM's and Intel's OpenMP are often linked into a program, or bundled under another name.
+static bool holds_threading_library(const void *caller)
+{
+    return is_threading_library(caller) || dl_iterate_phdr(find_llvm_variable, (void *)caller) > 0;
+}
+
+static void show_whole_list(bool (*deserves)(const void *), const void *caller, size_t size, void *mask)
 {
     size = size < sizeof whole_list ? size : sizeof whole_list;
-    if (is_active() && memcmp(mask, &first_cpu, size) == 0 && (is_openmp(caller) || is_pool(caller)))
+    if (is_active() && memcmp(mask, &first_cpu, size) == 0 && deserves(caller))
         memcpy(mask, &whole_list, size);
 }
 
@@ -207,7 +262,7 @@ EXPORT int sched_getaffinity(pid_t pid, size_t size, cpu_set_t *mask)
 {
     int status = NEXT(sched_getaffinity)(pid, size, mask);
     if (status == 0)
-        show_whole_list(__builtin_return_address(0), size, mask);
+        show_whole_list(is_threading_library, __builtin_return_address(0), size, mask);
     return status;
 }
 
@@ -215,7 +270,7 @@ EXPORT int pthread_getaffinity_np(pthread_t thread, size_t size, cpu_set_t *mask
 {
     int status = NEXT(pthread_getaffinity_np)(thread, size, mask);
     if (status == 0)
-        show_whole_list(__builtin_return_address(0), size, mask);
+        show_whole_list(is_threading_library, __builtin_return_address(0), size, mask);
     return status;
 }
 
@@ -234,7 +289,7 @@ EXPORT long syscall(long number, ...)
     if (number == SYS_sched_setaffinity && result == 0)
         bound = true;
     if (number == SYS_sched_getaffinity && result > 0 && !bound)
-        show_whole_list(__builtin_return_address(0), result, (void *)words[2]);
+        show_whole_list(holds_threading_library, __builtin_return_address(0), result, (void *)words[2]);
     return result;
 }
 

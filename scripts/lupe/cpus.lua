@@ -1,5 +1,6 @@
 local core = require "lupe.core"
 local errors = require "lupe.errors"
+local machine = require "lupe.machine"
 local pin = require "lupe.pin"
 
 ---CPU lists. Calling the module resolves one: `lupe.cpus "S0:0-3"`.
@@ -16,9 +17,6 @@ local cpus = {}
 ---The most entries of a list.
 cpus.max_length = core.affinity.max_cpus
 
-local OTHER_MACHINE =
-  { "LUPE_SYSROOT", "HWLOC_XMLFILE", "HWLOC_SYNTHETIC", "HWLOC_FSROOT", "HWLOC_CPUID_PATH" }
-
 ---Writes a list with ranges, in its own order: 0-3,8.
 ---@param list integer[]
 ---@return string
@@ -32,6 +30,11 @@ function cpus.format(list)
   end
   return table.concat(parts, ",")
 end
+
+---Writes the distinct members of a list in ascending order, with ranges.
+---@param list integer[]
+---@return string
+function cpus.format_set(list) return cpus.format(require("lupe.text").keys(cpus.set(list))) end
 
 ---A list as a set.
 ---@param list integer[]
@@ -69,16 +72,20 @@ function cpus.numbers(words)
   return list
 end
 
+---The list of CPUs or nodes in a system file, which may be empty.
+---@param path string
+---@return integer[]?
+function cpus.read(path)
+  local words = machine.read(path)
+  return words and (words:find "^%d" and cpus.numbers(words:match "^[%d,%-]+") or {})
+end
+
 ---The allowed CPUs, without the topology unless another machine is meant.
----@param machine? lupe.Topology
+---@param topology? lupe.Topology
 ---@return integer[]
-local function allowed_cpus(machine)
-  local elsewhere = machine ~= nil
-  for _, variable in ipairs(OTHER_MACHINE) do
-    elsewhere = elsewhere or (os.getenv(variable) or "") ~= ""
-  end
-  if not elsewhere then return pin.allowed() end
-  local list = require("lupe.domains").of_kind("N", machine)[1].compact
+local function allowed_cpus(topology)
+  if not (topology or machine.root() or machine.substitute()) then return pin.allowed() end
+  local list = require("lupe.domains").of_kind("N", topology)[1].compact
   table.sort(list)
   return list
 end
@@ -89,7 +96,9 @@ end
 local function resolve_part(part, options)
   if part:find "^%a" then return require("lupe.domains").resolve(part, options.topology) end
   local list, allowed = cpus.numbers(part), allowed_cpus(options.topology)
-  if options.logical and #allowed < #(options.topology or require "lupe.topology"()).cpus then
+  if
+    options.logical and #allowed < #(options.topology or require "lupe.topology" { devices = false }).cpus
+  then
     return resolve_part("N:" .. part, options)
   end
   local may_use = cpus.set(allowed)
@@ -129,6 +138,7 @@ end
 ---@return integer[]
 function cpus.resolve(expression, options)
   errors.check_keys("lupe.cpus", options or {}, { topology = "table", logical = "boolean" })
+  if options and options.logical and os.getenv "LIKWID_IGNORE_CPUSET" then pin.ignore_mask() end
   local words = {}
   for i, word in ipairs(type(expression) == "table" and expression or { expression }) do
     words[i] = tostring(word)

@@ -12,6 +12,14 @@ function machine.root()
   return root ~= "" and root or nil
 end
 
+---The first of hwloc's variables that puts another machine in this one's place, if any does.
+---@return string?
+function machine.substitute()
+  for _, variable in ipairs { "HWLOC_FSROOT", "HWLOC_CPUID_PATH", "HWLOC_SYNTHETIC", "HWLOC_XMLFILE" } do
+    if (os.getenv(variable) or "") ~= "" then return variable end
+  end
+end
+
 ---Where a system file really is.
 ---@param path string Such as "/sys/devices/system/cpu/online".
 ---@return string

@@ -31,6 +31,18 @@ function options.duration(word)
   return nil, "a time with its unit (us, ms, s, min or h), such as 2s"
 end
 
+---A `convert` for a number of bytes with its unit. kB, MB, GB and TB are powers of 1000; KiB or K, and so on, of 1024.
+---@param word string
+---@return number? bytes
+---@return string? expected
+function options.size(word)
+  local amount, prefix, rest = word:lower():match "^([%d.]+) ?([kmgt]?)(i?b?)$"
+  local power = prefix and prefix ~= "" and ("kmgt"):find(prefix) or 0
+  local bytes = math.floor((tonumber(amount) or 0) * (rest == "b" and 1000 or 1024) ^ power)
+  if bytes >= 1 and bytes < 2 ^ 53 and (power > 0 or rest == "b") then return bytes end
+  return nil, "a size with its unit, such as 500MB or 8GiB"
+end
+
 ---@param option lupe.Option
 ---@return string
 local function key_of(option) return option.key or (option[1]:match("%-%-?(%S+)$"):gsub("%-", "_")) end
@@ -111,6 +123,14 @@ function options.parse(tool, words)
   end
   table.move(words, words[at] == "--" and at + 1 or at, #words, #operands + 1, operands)
   return values, operands
+end
+
+---Refuses operands, for a tool that takes none.
+---@param operands string[]
+function options.no_operands(operands)
+  if operands[1] then
+    errors.raise(("unexpected word '%s'"):format(operands[1]), "`--help` lists the options.")
+  end
 end
 
 ---A tool's help.

@@ -20,6 +20,14 @@ function pin.allowed()
   return allowed
 end
 
+---Counts every CPU that the cgroup allows as given to this process, whatever its mask.
+function pin.ignore_mask()
+  local before = pin.current()
+  core.affinity.set(require("lupe.cpus").read "/sys/devices/system/cpu/online" or before)
+  allowed = pin.current()
+  core.affinity.set(before)
+end
+
 ---Confines the calling thread, and the threads and commands that it starts, to a CPU list.
 ---
 ---```lua
@@ -33,7 +41,13 @@ function pin.thread(list)
   allowed = allowed or before
   list = cpus.resolve(list)
   local done, problem = core.affinity.set(list)
-  if not done then errors.raise(("cannot run on CPUs %s: %s"):format(cpus.format(list), problem)) end
+  local given = done and cpus.set(pin.current())
+  for _, cpu in ipairs(list) do -- the kernel drops CPUs that it cannot give, if any other remains
+    if not given or not given[cpu] then
+      core.affinity.set(before)
+      errors.raise(("cannot run on CPU %d: %s"):format(cpu, problem or "it is offline or outside the cpuset"))
+    end
+  end
   return before
 end
 
@@ -79,6 +93,24 @@ local function preload(launch)
   put_first(launch, "ASAN_OPTIONS", "verify_asan_link_order=0") -- or it would refuse to start behind a preload
 end
 
+---Whether a program is setuid or setgid.
+---@param path string
+---@return boolean
+function pin.sets_identity(path)
+  local _, mode = core.system.kind(path)
+  return bit.band(tonumber(mode) or 0, tonumber("6000", 8)) ~= 0
+end
+
+local FOREIGN = "is a 32-bit program"
+
+---@param path string
+---@return string?
+local function obstacle_to_preloading(path)
+  if require("lupe.files").read(path, 5) == "\127ELF\1" then return FOREIGN end
+  if require("lupe.command").is_static(path) then return "is linked statically" end
+  return pin.sets_identity(path) and "sets its user or group" or nil
+end
+
 ---Prepares a command so that its main thread gets the list's first CPU, and each new thread the next.
 ---@param launch lupe.Launch
 ---@param list integer[]
@@ -92,13 +124,65 @@ function pin.command(launch, list, skip)
   launch.cpus = list
   place_openmp(launch, list)
   launch.env.LUPE_PIN, launch.env.LUPE_PIN_SKIP = table.concat(list, ","), mask or false
-  if #list == 1 then return nil end
-  preload(launch)
-  if require("lupe.command").is_static(launch.path) then
-    return ("%s is linked statically, so threads other than OpenMP's are only confined to the list"):format(
-      launch.argv[1]
-    )
+  launch.env.LUPE_PIN_LOG = launch.env.LUPE_PIN_LOG or false
+  if #list == 1 and not launch.env.LUPE_PIN_LOG then return nil end
+  local obstacle = obstacle_to_preloading(launch.path)
+  if obstacle ~= FOREIGN then preload(launch) end
+  if not obstacle or #list == 1 then return nil end
+  return ("%s %s, so threads other than OpenMP's are only confined to the list"):format(
+    launch.argv[1],
+    obstacle
+  )
+end
+
+---@class lupe.PinRequest
+---@field [integer] string|number The program and its arguments.
+---@field cpus? lupe.CpuList The default is domain N.
+---@field skip? string A hexadecimal mask of new threads that may use the whole list.
+---@field env? table<string, string|number|false>
+---@field memory? "bind"|"interleave" Take memory only from the nodes of the list, or from each in turn.
+---@field sweep? boolean Sweep those nodes first.
+---@field report? boolean Find out where each thread is.
+---@field quiet? boolean Print no notices or progress.
+---@field wrapper? boolean Leave signals to the command. Without `report`, this process becomes the command.
+
+local REQUEST_KEYS = {
+  cpus = "string|number|table",
+  skip = "string",
+  env = "table",
+  memory = "string",
+  sweep = "boolean",
+  report = "boolean",
+  quiet = "boolean",
+  wrapper = "boolean",
+}
+
+---Runs a command with its threads pinned.
+---
+---```lua
+---local placement = lupe.pin.run { "true", cpus = "N:0", report = true }
+---print(placement.exit, placement.threads[1].ran_on[1])
+---```
+---@param request lupe.PinRequest
+---@return lupe.Placement
+function pin.run(request)
+  errors.check_keys("lupe.pin.run", request, REQUEST_KEYS)
+  if request.memory and request.memory ~= "bind" and request.memory ~= "interleave" then
+    errors.unknown("memory policy", request.memory, { "bind", "interleave" })
   end
+  local command, list = require "lupe.command", require("lupe.cpus").resolve(request.cpus or "N")
+  local launch = command.resolve(request, request.env)
+  launch.env.LUPE_PIN_LOG = request.report and "" -- named when the command starts
+  local notice = pin.command(launch, list, request.skip)
+  if notice and not request.quiet then errors.notice(notice) end
+  local nodes = (request.memory or request.sweep) and require("lupe.memory").nodes_of(list) or {}
+  if request.sweep then require "lupe.sweep" { nodes = nodes, progress = not request.quiet } end
+  local function start()
+    if request.wrapper and not request.report then command.replace(launch) end
+    pin.thread(pin.thread(list)) -- proves that the kernel gives every CPU
+    return require("lupe.pin.placement").run(launch, request)
+  end
+  return request.memory and require("lupe.memory").with_policy(request.memory, nodes, start) or start()
 end
 
 return setmetatable(pin --[[@as table]], { __call = function(_, ...) return pin.thread(...) end }) --[[@as lupe.pin]]

@@ -77,6 +77,23 @@ function text.exact_number(value)
   return tonumber(digits) == value and digits or ("%.17g"):format(value)
 end
 
+---A size for people, such as 1.25 MiB.
+---@param bytes number
+---@return string
+function text.bytes(bytes)
+  local units, unit = { "B", "KiB", "MiB", "GiB", "TiB" }, 1
+  while bytes >= 1024 and unit < #units do
+    bytes, unit = bytes / 1024, unit + 1
+  end
+  return ("%.4g %s"):format(bytes, units[unit])
+end
+
+---A number with its noun, such as "2 cores".
+---@param number integer
+---@param noun string In the singular.
+---@return string
+function text.counted(number, noun) return ("%d %s%s"):format(number, noun, number == 1 and "" or "s") end
+
 ---Shows control characters as escapes, so that a name cannot steer the terminal.
 ---@param word string
 ---@return string

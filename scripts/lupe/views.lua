@@ -1,4 +1,3 @@
-local cpus = require "lupe.cpus"
 local errors = require "lupe.errors"
 local group = require "lupe.group"
 local plan = require "lupe.plan"
@@ -6,7 +5,7 @@ local quantities = require "lupe.quantities"
 local tables = require "lupe.tables"
 local text = require "lupe.text"
 
----Text for people about groups, quantities and the machine.
+---Text for people about groups and quantities.
 local views = {}
 
 ---What a group would do on this machine.
@@ -107,52 +106,6 @@ function views.group(found)
   parts[#parts + 1] = formulas[1] and tables.text(formulas)
   parts[#parts + 1] = found.file and "File: " .. found.file .. "\n"
   return (table.concat(parts, "\n"):gsub("\n$", ""))
-end
-
----@param bytes number
----@return string
-local function size(bytes)
-  local units, unit = { "B", "KiB", "MiB", "GiB", "TiB" }, 1
-  while bytes >= 1024 and unit < #units do
-    bytes, unit = bytes / 1024, unit + 1
-  end
-  return ("%.4g %s"):format(bytes, units[unit])
-end
-
----A topology as tables.
----@param machine lupe.Topology
----@return string
-function views.topology(machine)
-  local threads = { header = { "CPU", "Thread", "Core", "Die", "Socket", "NUMA", "Allowed" } }
-  for i, cpu in ipairs(machine.cpus) do
-    threads[i] =
-      { cpu.id, cpu.thread, cpu.core, cpu.die, cpu.socket, cpu.numa or false, cpu.allowed and "yes" or "no" }
-  end
-  local caches, rows = { header = { "Cache", "Size", "Ways", "Line", "CPUs each", "Number" } }, {}
-  for _, cache in ipairs(machine.caches) do
-    local key = ("%d %d %d"):format(cache.level, cache.size, #cache.cpus)
-    if not rows[key] then
-      rows[key] =
-        { "L" .. cache.level, size(cache.size), cache.ways or false, cache.line_size, #cache.cpus, 0 }
-      caches[#caches + 1] = rows[key]
-    end
-    rows[key][6] = rows[key][6] + 1
-  end
-  local nodes = { header = { "NUMA", "Memory", "CPUs" } }
-  for i, node in ipairs(machine.numa) do
-    local sorted = { unpack(node.cpus) }
-    table.sort(sorted)
-    nodes[i] = { node.id, size(node.size), cpus.format(sorted) }
-  end
-  local title = ("%s: sockets %d, cores %d, hardware threads %d\n"):format(
-    machine.name,
-    machine.sockets,
-    machine.cores,
-    #machine.cpus
-  )
-  return table
-    .concat({ title, tables.text(threads), tables.text(caches), tables.text(nodes) }, "\n")
-    :sub(1, -2)
 end
 
 return views

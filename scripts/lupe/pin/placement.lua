@@ -1,0 +1,215 @@
+local command = require "lupe.command"
+local core = require "lupe.core"
+local cpus = require "lupe.cpus"
+local errors = require "lupe.errors"
+local files = require "lupe.files"
+local pin = require "lupe.pin"
+local text = require "lupe.text"
+
+---Where a pinned command's threads really were, by the kernel's word. Lupe looks at them while they run, and the
+---preloaded library, or for a static program a tracer, logs each as it ends. These are live processes, so /proc is never a recorded one.
+local placement = {}
+
+---@class lupe.Placement
+---@field command string[]
+---@field exit integer
+---@field cpus integer[] The list.
+---@field threads? lupe.PlacedThread[] With `report`: by process, and in the order of their start.
+---@field sampled? boolean No log came, so short threads may be missing.
+
+---@class lupe.PlacedThread
+---@field pid integer
+---@field tid integer
+---@field name string
+---@field mask integer[] The CPUs that it was allowed when last seen.
+---@field ran_on integer[] Each CPU on which it was seen.
+---@field cpu_time number Seconds until it was last seen, in the kernel's steps of 10 ms.
+
+---@class lupe.Sighting : lupe.PlacedThread
+---@field started integer
+---@field pinned table<integer, true> Where it was seen while it had not the whole list.
+---@field free table<integer, true>
+
+local TRACER = "lupe-pin-trace"
+local FIRST_PAUSE, LONGEST_PAUSE, TICKS = 0.0005, 0.1, 100
+-- Fields of a stat file, counted from the one after the name.
+local USER_TIME, SYSTEM_TIME, START_TIME, LAST_CPU = 12, 13, 20, 37
+
+---@param seen table<string, lupe.Sighting>
+---@param whole string The list, sorted and joined by commas.
+---@param pid integer
+---@param mask integer[]
+---@param stat string
+local function note(seen, whole, pid, mask, stat)
+  local tid, name, rest = stat:match "^(%d+) %((.*)%) (.*)"
+  local fields = {}
+  for word in (rest or ""):gmatch "%S+" do
+    fields[#fields + 1] = tonumber(word) or false
+  end
+  if not fields[LAST_CPU] or name == TRACER then return end
+  local key = tid .. " " .. fields[START_TIME] -- ids are used again
+  local thread = seen[key]
+    or { pid = pid, tid = tonumber(tid), started = fields[START_TIME], cpu_time = 0, pinned = {}, free = {} }
+  seen[key] = thread
+  local cpu, time = fields[LAST_CPU], (fields[USER_TIME] + fields[SYSTEM_TIME]) / TICKS
+  -- A sleeping thread keeps a last CPU from before its mask was set.
+  if cpus.set(mask)[cpu] then thread[table.concat(mask, ",") == whole and "free" or "pinned"][cpu] = true end
+  if time >= thread.cpu_time then
+    thread.name, thread.mask, thread.cpu_time = name, mask, time
+  end
+end
+
+---@param pid integer
+---@param record fun(pid: integer, mask: integer[], stat: string)
+local function look_at_tree(pid, record)
+  local pending = { pid }
+  for _, process in ipairs(pending) do
+    local folder = ("/proc/%d/task/"):format(process)
+    for _, tid in ipairs(core.system.list(folder) or {}) do
+      local mask, stat = core.affinity.get(tonumber(tid)), files.read(folder .. tid .. "/stat")
+      if mask and stat then record(process, mask, stat) end
+      for child in (files.read(folder .. tid .. "/children") or ""):gmatch "%d+" do
+        pending[#pending + 1] = tonumber(child)
+      end
+    end
+  end
+end
+
+---@param seen table<string, lupe.Sighting>
+---@param whole string
+---@return lupe.PlacedThread[]
+local function threads_of(seen, whole)
+  local sightings, born = {}, {}
+  for _, thread in pairs(seen) do
+    sightings[#sightings + 1], born[thread.pid] =
+      thread, math.min(born[thread.pid] or math.huge, thread.started)
+  end
+  table.sort(sightings, function(a, b)
+    if born[a.pid] ~= born[b.pid] then return born[a.pid] < born[b.pid] end
+    if a.pid ~= b.pid then return a.pid < b.pid end
+    if a.started ~= b.started then return a.started < b.started end
+    return a.tid < b.tid
+  end)
+  local threads = {}
+  for i, thread in ipairs(sightings) do
+    -- A thread has the whole list for a moment before it is placed.
+    for cpu in pairs(table.concat(thread.mask, ",") == whole and thread.free or {}) do
+      thread.pinned[cpu] = true
+    end
+    threads[i] = {
+      pid = thread.pid,
+      tid = thread.tid,
+      name = thread.name,
+      mask = thread.mask,
+      ran_on = text.keys(thread.pinned),
+      cpu_time = thread.cpu_time,
+    }
+  end
+  return threads
+end
+
+---Moves Lupe out of the command's way, if there is anywhere to go.
+---@param list integer[]
+local function step_aside(list)
+  local listed, others = cpus.set(list), {}
+  for _, cpu in ipairs(pin.allowed()) do
+    others[#others + 1] = not listed[cpu] and cpu or nil
+  end
+  if others[1] then core.affinity.set(others) end
+end
+
+---@param launch lupe.Launch
+---@param result lupe.Placement
+---@param wrapper? boolean
+local function watch(launch, result, wrapper)
+  local seen, whole, pid = {}, table.concat(text.keys(cpus.set(result.cpus)), ","), nil
+  local function record(...) note(seen, whole, ...) end
+  local options = { wrapper = wrapper, every = FIRST_PAUSE }
+  function options.attach(child)
+    pid = child
+    step_aside(result.cpus)
+  end
+  function options.poll()
+    local start = core.system.now()
+    look_at_tree(pid, record)
+    -- However many threads there are, looking takes at most a twentieth of the time.
+    options.every = math.max(math.min(options.every * 1.2, LONGEST_PAUSE), 20 * (core.system.now() - start))
+  end
+  result.exit = command.run(launch, options).status
+  local log = files.read(launch.env.LUPE_PIN_LOG --[[@as string]]) or ""
+  local logged = false
+  for process, mask, stat in log:gmatch "(%d+) ([%d,]+) (%d+ %(.-%) %a [%d %-]+)\n" do
+    record(tonumber(process), cpus.numbers(mask), stat)
+    logged = logged or not stat:find(TRACER, 1, true)
+  end
+  result.threads, result.sampled = threads_of(seen, whole), not logged
+end
+
+---@param result lupe.Placement
+---@return lupe.Table
+local function rows_of(result)
+  local rows =
+    { header = { "Thread", "PID", "TID", "Name", "Mask", "Ran on", "CPU time [s]" }, align = "rrrlllr" }
+  local number
+  for i, thread in ipairs(result.threads or {}) do
+    number = i > 1 and thread.pid == result.threads[i - 1].pid and number + 1 or 0
+    local ran_on = thread.ran_on[1] ~= nil and cpus.format(thread.ran_on)
+    rows[i] = {
+      number,
+      thread.pid,
+      thread.tid,
+      thread.name,
+      cpus.format(thread.mask),
+      ran_on,
+      ("%.2f"):format(thread.cpu_time),
+    }
+  end
+  return rows
+end
+
+---A placement in each format, by suffix.
+---@type table<string, fun(result: lupe.Placement): string>
+placement.views = {}
+
+function placement.views.txt(result)
+  local caveat = "The program could only be sampled, so short threads may be missing.\n"
+  return require("lupe.tables").text(rows_of(result)) .. (result.sampled and caveat or "")
+end
+
+function placement.views.csv(result) return require("lupe.tables").csv(rows_of(result)) end
+
+function placement.views.json(result)
+  local json, threads = require "lupe.json", {}
+  for i, thread in ipairs(result.threads or {}) do
+    threads[i] = json.object(thread, { "pid", "tid", "name", "mask", "ran_on", "cpu_time" })
+  end
+  local document = setmetatable({ format = 1, threads = threads }, { __index = result })
+  return json.encode(json.object(document, { "format", "command", "exit", "cpus", "sampled", "threads" }))
+end
+
+local Placement = { __tostring = function(result) return placement.views.txt(result):sub(1, -2) end }
+
+---Runs a command that lupe.pin.command has prepared.
+---@param launch lupe.Launch
+---@param options { report?: boolean, wrapper?: boolean }
+---@return lupe.Placement
+function placement.run(launch, options)
+  local result = { command = launch.argv, cpus = launch.cpus }
+  if not options.report then
+    result.exit = command.run(launch).status
+    return result
+  end
+  local log, mask = os.tmpname(), pin.current()
+  launch.env.LUPE_PIN_LOG = log
+  if command.is_static(launch.path) and not pin.sets_identity(launch.path) then -- tracing would cancel that
+    launch.argv = table.move(launch.argv, 1, #launch.argv, 3, { TRACER, launch.path })
+    launch.path = core.prefix .. "/lib/lupe/" .. TRACER
+  end
+  errors.ensure(function() watch(launch, result, options.wrapper) end, function()
+    os.remove(log)
+    core.affinity.set(mask)
+  end)
+  return setmetatable(result, Placement)
+end
+
+return placement

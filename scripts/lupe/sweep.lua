@@ -1,0 +1,273 @@
+local cgroup = require "lupe.cgroup"
+local core = require "lupe.core"
+local cpus = require "lupe.cpus"
+local errors = require "lupe.errors"
+local machine = require "lupe.machine"
+local memory = require "lupe.memory"
+local pin = require "lupe.pin"
+local text = require "lupe.text"
+
+---Clears NUMA nodes of page cache, which would push a program's memory to other nodes, and flushes their
+---last-level caches. Calling the module sweeps.
+---@class lupe.sweep
+---@overload fun(options?: lupe.SweepOptions): lupe.SweptNode[]
+local sweep = {}
+
+---@class lupe.SweepOptions
+---@field nodes? lupe.CpuList Node ids, such as "0,2-3". The default is all that this process may use.
+---@field limit? number The most bytes to take at once.
+---@field dry_run? boolean Only say what would be done.
+---@field progress? boolean Show it on standard error.
+
+---@class lupe.SweptNode
+---@field id integer
+---@field method "drop"|"displace"|"none" The kernel dropped the cache, Lupe took its place, or neither was needed.
+---@field room number The bytes that could safely be taken.
+---@field limited_by "node"|"cgroup"|"option" What decided the room.
+---@field taken number
+---@field cache_before number Bytes of page cache.
+---@field cache_after? number
+---@field flushed integer Last-level caches that were flushed.
+---@field unflushed integer Those that were out of reach, or too large for the room.
+
+local MIB = 2 ^ 20
+local STEP = 32 * MIB -- the room is measured again after each
+local OWN_SCORE = "/proc/self/oom_score_adj"
+
+---@param usage table<string, number>
+---@return number
+local function page_cache(usage) return (usage["Active(file)"] or 0) + (usage["Inactive(file)"] or 0) end
+
+---What the kernel keeps free on each node for itself, and for devices that need low addresses.
+---@return table<integer, number>
+local function kernel_reserves()
+  local reserves = {}
+  for node, zone in (machine.read "/proc/zoneinfo" or ""):gmatch "Node (%d+), zone(.-protection: %b())" do
+    local protection = 0
+    for pages in zone:match("protection: (.*)"):gmatch "%d+" do
+      protection = math.max(protection, tonumber(pages))
+    end
+    local high = tonumber(zone:match "\n%s+high%s+(%d+)") or 0
+    local pages = math.min(high + protection, tonumber(zone:match "managed%s+(%d+)") or math.huge)
+    reserves[tonumber(node)] = (reserves[tonumber(node)] or 0) + pages * core.memory.page_size
+  end
+  return reserves
+end
+
+---Gives the function that tells how much more can be taken from a node: what is free or is clean, unmapped page
+---cache, less a margin for what others take meanwhile.
+---@param node lupe.Node
+---@return fun(): number, "node"|"cgroup"
+local function room_gauge(node)
+  local reserve = (kernel_reserves()[node.id] or 0) + cgroup.protected_memory()
+  return function()
+    local usage, group = memory.usage(node.id), cgroup.memory()
+    local busy = (usage.Dirty or 0) + (usage.Writeback or 0) + (usage.Mapped or 0)
+    local margin = math.max(2 * STEP, (usage.MemTotal or 0) / 100)
+    local room = (usage.MemFree or 0) + math.max(0, page_cache(usage) - busy) - reserve - margin
+    local in_group = group and group.room - math.max(STEP, group.limit / 50) or math.huge
+    return math.max(0, math.floor(math.min(room, in_group))), in_group < room and "cgroup" or "node"
+  end
+end
+
+---@param node integer
+---@return fun(share: number)
+local function progress_of(node)
+  local in_place, shown = core.system.terminal(2), -1
+  return function(share)
+    local percent = in_place and math.floor(100 * share) or 25 * math.floor(4 * share)
+    if percent == shown then return end
+    shown = percent
+    io.stderr:write(
+      ("%slupe: sweeping node %d: %d%%%s"):format(
+        in_place and "\r" or "",
+        node,
+        percent,
+        (not in_place or percent == 100) and "\n" or ""
+      )
+    )
+  end
+end
+
+---Takes up to `size` bytes step by step, while there is room, and then gives all back.
+---@param size number
+---@param room fun(): number
+---@param after_step fun(taken: number, blocks: lupe.core.Block[])
+---@return number taken
+local function occupy(size, room, after_step)
+  local blocks, taken = {}, 0
+  errors.ensure(function()
+    while taken < size do
+      local step = math.min(STEP, size - taken)
+      local left = room()
+      local block = left >= math.min(step, MIB) and core.memory.take(math.min(step, left))
+      if not block then return end
+      blocks[#blocks + 1], taken = block, taken + math.min(step, left)
+      after_step(taken, blocks)
+    end
+  end, function()
+    for _, block in ipairs(blocks) do
+      block:release()
+    end
+  end)
+  return taken
+end
+
+---For each last-level cache of a node: one of its allowed CPUs, and twice all that this CPU can have cached.
+---@param topology lupe.Topology
+---@param node lupe.Node
+---@return { cpu?: integer, size: number }[]
+local function flushes_of(topology, node)
+  local reach, by_cache, flushes = {}, {}, {}
+  for _, cache in ipairs(topology.caches) do
+    for _, id in ipairs(cache.cpus) do
+      reach[id] = (reach[id] or 0) + cache.size
+    end
+  end
+  for _, cpu in ipairs(topology.cpus) do
+    if cpu.numa == node.id and cpu.cache then
+      local flush = by_cache[cpu.cache] or { size = 2 * reach[cpu.id] }
+      if not by_cache[cpu.cache] then
+        flushes[#flushes + 1], by_cache[cpu.cache] = flush, flush
+      end
+      flush.cpu = flush.cpu or cpu.allowed and cpu.id or nil
+    end
+  end
+  return flushes
+end
+
+---@param flush { cpu: integer, size: number }
+---@param room fun(): number
+---@return boolean done
+local function flush_cache(flush, room)
+  local before = pin.thread(flush.cpu)
+  local function read_all(taken, blocks) -- reading leaves clean lines, which the next program evicts for free
+    for _, block in ipairs(taken == flush.size and blocks or {}) do
+      block:read()
+    end
+  end
+  return errors.ensure(
+    function() return occupy(flush.size, room, read_all) == flush.size end,
+    function() pin.thread(before) end
+  )
+end
+
+---@param topology lupe.Topology
+---@param node lupe.Node
+---@param swept lupe.SweptNode
+---@param options lupe.SweepOptions
+local function sweep_node(topology, node, swept, options)
+  local room, usage = room_gauge(node), memory.usage(node.id)
+  swept.room, swept.limited_by = room()
+  if options.limit and options.limit < swept.room then
+    swept.room, swept.limited_by = math.floor(options.limit), "option"
+  end
+  -- Free memory goes first. Only a cgroup gives up its own cache before that.
+  local futile = swept.room
+    <= (swept.limited_by == "cgroup" and 0 or usage.MemFree - (kernel_reserves()[node.id] or 0))
+  swept.method = swept.method or futile and "none" or "displace"
+  local show = options.progress and not options.dry_run and progress_of(node.id) or function(_) end
+  if swept.method == "displace" and not options.dry_run then
+    swept.taken = occupy(swept.room, room, function(taken) show(math.min(taken / swept.room, 0.99)) end)
+  end
+  for _, flush in ipairs(flushes_of(topology, node)) do
+    local done = flush.cpu
+      and flush.size <= swept.room
+      and (
+        options.dry_run or flush_cache(flush --[[@as table]], room)
+      )
+    local count = done and "flushed" or "unflushed"
+    swept[count] = swept[count] + 1
+  end
+  swept.cache_after = not options.dry_run and page_cache(memory.usage(node.id)) or nil
+  show(1)
+end
+
+---@param topology lupe.Topology
+---@param wanted? lupe.CpuList
+---@return lupe.Node[] chosen
+---@return boolean all Whether no node with memory is left out.
+local function choose(topology, wanted)
+  local by_id, usable, chosen, with_memory = {}, {}, {}, 0
+  for _, node in ipairs(topology.numa) do
+    with_memory = with_memory + (node.size ~= 0 and 1 or 0)
+    if memory.is_usable(node) then
+      by_id[node.id], usable[#usable + 1] = node, node.id
+    end
+  end
+  local hint = ("The nodes with memory for this process are %s."):format(cpus.format(usable))
+  local written = type(wanted) == "table" and table.concat(wanted, ",")
+    or tostring(wanted or cpus.format(usable))
+  local valid, ids = pcall(cpus.numbers, (written:gsub("%s*([,%-])%s*", "%1"):match "^%s*(.-)%s*$"))
+  if not valid then
+    errors.raise(("bad list of nodes '%s': %s"):format(written:sub(1, 80), ids.cause), hint)
+  end
+  for i, id in ipairs(text.keys(cpus.set(ids))) do
+    chosen[i] = by_id[id] or errors.raise(("cannot sweep node %d"):format(id), hint)
+    if not memory.usage(id).MemFree then
+      errors.raise(("the kernel does not say how node %d is used"):format(id))
+    end
+  end
+  return chosen, #chosen == with_memory
+end
+
+---@param path string
+---@param value string
+---@return boolean
+local function write(path, value)
+  local file = io.open(path, "w")
+  local written = file and file:write(value)
+  return file ~= nil and file:close() == true and written ~= nil
+end
+
+---Sweeps nodes. Where it may, and every node is meant, it asks the kernel to drop the page cache. Otherwise it takes
+---the cache's place for a moment, within the room that the node and the cgroup have.
+---
+---```lua
+---for _, node in ipairs(lupe.sweep { dry_run = true }) do
+---  print(node.id, node.method, node.cache_before)
+---end
+---```
+---@param options? lupe.SweepOptions
+---@return lupe.SweptNode[]
+function sweep.run(options)
+  options = options or {}
+  errors.check_keys(
+    "lupe.sweep",
+    options,
+    { nodes = "string|number|table", limit = "number", dry_run = "boolean", progress = "boolean" }
+  )
+  local topology = require "lupe.topology" { devices = false }
+  if not topology.live and not options.dry_run then
+    errors.raise("only the running machine can be swept", "A dry run shows the plan for a recorded one.")
+  end
+  local nodes, all = choose(topology, options.nodes)
+  local results, dropping, dirty = {}, machine.path "/proc/sys/vm/drop_caches", 0
+  for i, node in ipairs(nodes) do
+    local usage = memory.usage(node.id)
+    results[i] = { id = node.id, cache_before = page_cache(usage), taken = 0, flushed = 0, unflushed = 0 }
+    dirty = dirty + (usage.Dirty or 0)
+  end
+  local drop = all and not options.limit and core.system.may(dropping, "write")
+  local function sweep_all()
+    for i, node in ipairs(nodes) do
+      results[i].method = drop and "drop" or nil
+      local function act() sweep_node(topology, node, results[i], options) end
+      if options.dry_run then
+        act()
+      else
+        memory.with_policy("bind", { node.id }, act)
+      end
+    end
+    return results
+  end
+  if options.dry_run then return sweep_all() end
+  if dirty >= MIB and not options.limit then core.memory.write_back() end
+  drop = drop and write(dropping, "1")
+  -- Should the kernel run out of memory all the same, it takes Lupe and spares the others.
+  local score = machine.read(OWN_SCORE) or "0"
+  write(OWN_SCORE, "1000")
+  return errors.ensure(sweep_all, function() write(OWN_SCORE, score) end)
+end
+
+return setmetatable(sweep --[[@as table]], { __call = function(_, ...) return sweep.run(...) end }) --[[@as lupe.sweep]]
