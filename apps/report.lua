@@ -27,7 +27,7 @@ return {
     end
     local result = lupe.load(files[1])
     if options.output or options.csv then
-      lupe.formats.output(options)(result)
+      lupe.formats.output(options, lupe.formats.own(result))(result)
     elseif lupe.files.output_is_terminal() then
       local path = page_beside(files[1])
       result:save(path)

@@ -106,6 +106,7 @@ static int read_state(lua_State *L)
         set_number(L, "refused", header->refused);
         set_number(L, "kernel_samples", (double)header->kernel_samples);
         set_number(L, "translator_samples", (double)header->translator_samples);
+        set_number(L, "program_interrupts", (double)header->program_interrupts);
         set_notices(L, "why_untranslated", header, NOTICE_UNTRANSLATED);
         set_notices(L, "why_refused", header, NOTICE_REFUSED);
     }

@@ -57,7 +57,7 @@ struct ledger_orders {
 struct ledger {
     struct ledger_orders orders;
     _Atomic uint64_t log_used, serials;
-    _Atomic uint64_t kernel_samples, translator_samples;
+    _Atomic uint64_t kernel_samples, translator_samples, program_interrupts;
     _Atomic uint32_t slots_used, processes, untranslated, refused;
     int32_t start_error;                   // the errno with which exec would have failed on the command
     _Atomic uint32_t foreign_pids;         // a pid namespace was entered, so pids identify nothing

@@ -27,3 +27,4 @@
 ---@field start_errno? integer
 ---@field kernel_samples integer
 ---@field translator_samples integer
+---@field program_interrupts integer How often a timer found a thread in the program's own code.

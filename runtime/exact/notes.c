@@ -23,15 +23,32 @@ static void append(struct notes *to, struct note *note, size_t bytes)
     __atomic_store_n((uint64_t *)&to->used, to->used + note->bytes, __ATOMIC_RELEASE);
 }
 
+static void note_file(uint64_t start, uint64_t end, uint64_t file_offset, struct file_identity identity,
+                      const char *path)
+{
+    _Alignas(8) char buffer[sizeof(struct mapping_note) + PATH_BYTES];
+    struct mapping_note *mapping = (struct mapping_note *)buffer;
+    *mapping = (struct mapping_note){{NOTE_MAPPING, 0}, start, end, file_offset, identity};
+    memcpy(mapping->path, path, strlen(path) + 1);
+    append(notes, &mapping->note, sizeof *mapping + strlen(path) + 1);
+}
+
 void note_mapping(uint64_t start, uint64_t end, int fd, uint64_t file_offset)
 {
     if (!keeps_notes())
         return;
-    _Alignas(8) char buffer[sizeof(struct mapping_note) + PATH_BYTES];
-    struct mapping_note *mapping = (struct mapping_note *)buffer;
-    *mapping = (struct mapping_note){{NOTE_MAPPING, 0}, start, end, file_offset};
-    path_of_descriptor(fd, mapping->path);
-    append(notes, &mapping->note, sizeof *mapping + strlen(mapping->path) + 1);
+    // Code in a file with no name, such as a JIT compiler's, is known by its address.
+    struct stat file = {0};
+    bool is_named = fd >= 0 && !SYS(fstat, fd, &file) && S_ISREG(file.st_mode) && file.st_nlink;
+    char path[PATH_BYTES];
+    path_of_descriptor(is_named ? fd : -1, path);
+    note_file(start, end, file_offset, identity_of(&file), path);
+}
+
+void note_vdso(uint64_t start, uint64_t end)
+{
+    if (keeps_notes())
+        note_file(start, end, 0, (struct file_identity){.bytes = end - start}, VDSO_PATH);
 }
 
 static enum site_role role_of(const struct step *step)
@@ -43,8 +60,9 @@ static enum site_role role_of(const struct step *step)
         return is_conditional(shape) ? ROLE_BRANCH : ROLE_JUMP;
     if (is_call(shape))
         return ROLE_CALL;
-    bool leaves = shape->operation == OP_RETURN || shape->operation == OP_INDIRECT_JUMP;
-    return leaves ? ROLE_EXIT : ROLE_PLAIN;
+    if (shape->operation == OP_RETURN)
+        return ROLE_RETURN;
+    return shape->operation == OP_INDIRECT_JUMP ? ROLE_INDIRECT_JUMP : ROLE_PLAIN;
 }
 
 static void note_site(uint32_t site, const struct step *step)
@@ -93,6 +111,24 @@ bool notes_full(void)
     return keeps_notes() && notes->used > capacity() / 8 * 7;
 }
 
+static struct note *note_at(struct notes *of, uint64_t offset)
+{
+    return (struct note *)(first_note(of) + offset);
+}
+
+// A file matters while code is at its addresses, and the absence of one while it hides a file that was kept.
+static bool still_matters(struct notes *kept, const struct mapping_note *mapping)
+{
+    if (*mapping->path)
+        return regions_overlap(mapping->start, mapping->end);
+    for (uint64_t at = 0; at < kept->used; at += larger(note_at(kept, at)->bytes, 8)) {
+        const struct mapping_note *earlier = (struct mapping_note *)note_at(kept, at);
+        if (*earlier->path && earlier->start < mapping->end && mapping->start < earlier->end)
+            return true;
+    }
+    return false;
+}
+
 void notes_copy(struct notes *to, bool mappings_only)
 {
     if (!mappings_only) {
@@ -101,8 +137,8 @@ void notes_copy(struct notes *to, bool mappings_only)
         return;
     }
     for (uint64_t at = 0; at < notes->used;) {
-        struct note *note = (struct note *)(first_note(notes) + at);
-        if (note->type == NOTE_MAPPING)
+        struct note *note = note_at(notes, at);
+        if (note->type == NOTE_MAPPING && still_matters(to, (struct mapping_note *)note))
             append(to, note, note->bytes);
         at += larger(note->bytes, 8);
     }

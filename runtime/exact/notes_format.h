@@ -4,6 +4,10 @@
 
 #include "../ledger.h"
 
+#include <sys/stat.h>
+
+#define VDSO_PATH "[vdso]"
+
 // The ticks of the threads that have ended follow this header, and the notes start at ledger_bank_bytes().
 struct notes {
     _Atomic uint64_t used;
@@ -16,14 +20,34 @@ struct note {
     uint16_t type, bytes; // a multiple of 8
 };
 
+// Tells a file from one that takes its name later.
+struct file_identity {
+    uint64_t device, inode, bytes, modified_ns;
+};
+
+static inline struct file_identity identity_of(const struct stat *file)
+{
+    return (struct file_identity){file->st_dev, file->st_ino, file->st_size,
+                                  file->st_mtim.tv_sec * 1000000000ULL + file->st_mtim.tv_nsec};
+}
+
 // From here on, these addresses hold this part of a file. With an empty path, they hold no file.
 struct mapping_note {
     struct note note;
     uint64_t start, end, file_offset;
+    struct file_identity identity;
     char path[];
 };
 
-enum site_role { ROLE_PLAIN, ROLE_BRANCH, ROLE_JUMP, ROLE_CALL, ROLE_EXIT, ROLE_NO_INSTRUCTION };
+enum site_role {
+    ROLE_PLAIN,
+    ROLE_BRANCH,
+    ROLE_JUMP,
+    ROLE_CALL,
+    ROLE_RETURN,
+    ROLE_INDIRECT_JUMP,
+    ROLE_NO_INSTRUCTION
+};
 
 // A translated instruction. A thread that passes it goes on to `flows_to` without a counter's tick.
 struct site_note {

@@ -6,7 +6,7 @@
 
 #include <time.h>
 
-enum { SAMPLE_TAG = 0x4c757065, SYSCALL_BYTES = 2 };
+enum { SAMPLE_TAG = 0x4c757065, SYSCALL_BYTES = 2, MAX_LEAD = 64 };
 
 void sampling_start(struct thread *thread)
 {
@@ -34,14 +34,26 @@ uint64_t sampling_signals(void)
     return keeps_notes() ? signal_bit(SIGTRAP) : 0;
 }
 
+// The counter before a loop's head is part of that loop.
+static uint32_t sampled_site(const uint8_t *code)
+{
+    if (!cache_holds((uint64_t)code))
+        return NO_SITE;
+    for (uint32_t ahead = site_around((uint64_t)code + MAX_LEAD); ahead && code_at(ahead) > code; ahead--)
+        if (code_at(ahead) - sites[ahead].lead <= code)
+            return ahead;
+    return site_around((uint64_t)code);
+}
+
 // The kernel looks at these timers once a tick, and says how many periods it let pass.
 bool take_sample(struct thread *thread, const siginfo_t *info, const uint8_t *code)
 {
     if (info->si_signo != SIGTRAP || info->si_code != SI_TIMER || info->si_value.sival_int != SAMPLE_TAG)
         return false;
     uint64_t periods = 1 + (uint64_t)info->si_overrun;
-    uint32_t site = cache_holds((uint64_t)code) ? site_around((uint64_t)code) : NO_SITE;
+    uint32_t site = sampled_site(code);
     if (site) {
+        ledger->program_interrupts++;
         lock();
         bank_of(thread)->counters[counter_for_samples(site)] += periods;
         unlock();

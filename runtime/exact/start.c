@@ -138,7 +138,9 @@ static void describe_vdso(void)
     if (!vdso)
         return;
     const Elf64_Phdr *code = (const Elf64_Phdr *)((const char *)vdso + vdso->e_phoff);
-    regions_map((uint64_t)vdso, round_up((uint64_t)vdso + code->p_memsz, PAGE_BYTES), PROT_EXEC, false, true);
+    uint64_t end = round_up((uint64_t)vdso + code->p_memsz, PAGE_BYTES);
+    regions_map((uint64_t)vdso, end, PROT_EXEC, false, true);
+    note_vdso((uint64_t)vdso, end);
 }
 
 static void name_process(const char *path)

@@ -19,11 +19,18 @@ formats.options = {
 ---@type string?
 formats.layout = nil
 
+---The renderers of a result that has a layout of its own, as a profile has.
+---@param result lupe.Result|lupe.Profile
+---@return table<string, fun(value: any, options?: table): string>?
+function formats.own(result) return result.loops and result.summary and require "lupe.profile.formats" end
+
 ---A result as text in some format.
 ---@param result lupe.Result
 ---@param suffix string
 ---@return string
-function formats.render(result, suffix) return require("lupe.formats." .. suffix)(result) end
+function formats.render(result, suffix)
+  return ((formats.own(result) or {})[suffix] or require("lupe.formats." .. suffix))(result)
+end
 
 ---@param path string
 ---@param known? table<string, any> The default is the formats of a result.

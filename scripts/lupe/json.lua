@@ -23,6 +23,14 @@ function json.object(map, order, only)
   return setmetatable({ map = map, order = order or {}, only = only }, View)
 end
 
+---Has an object from `json.object` written in one line, as suits the entries of a long list.
+---@param object table
+---@return table object
+function json.in_one_line(object)
+  object.in_one_line = true
+  return object
+end
+
 local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
 
 ---@param word string
@@ -67,6 +75,7 @@ function json.encode(value)
     if depth > MAX_DEPTH then errors.raise(("JSON nested deeper than %d levels"):format(MAX_DEPTH)) end
     if getmetatable(item) ~= View and item[1] == nil and next(item) then item = json.object(item) end
     local keys = getmetatable(item) == View and keys_of(item)
+    if keys and item.in_one_line then depth = math.max(depth, ONE_LINE_DEPTH) end
     local count = #(keys or item)
     local broken = depth < ONE_LINE_DEPTH and count > 0 and (keys or type(item[1]) == "table")
     local gap = broken and "\n" .. ("  "):rep(depth + 1)

@@ -22,6 +22,7 @@ local result = require "lupe.result"
 ---@field stderr? string A file for its errors, which may be the same.
 ---@field quiet? boolean Keep notices in the result only, and off standard error.
 ---@field wrapper? boolean Leave it to the command what Ctrl-C does, and give a result whatever ends it.
+---@field prepare? fun(request: lupe.SourceRequest, launch: lupe.Launch): lupe.Session Called in place of the translator's own.
 
 local KEYS = {
   run = "table|string",
@@ -37,6 +38,7 @@ local KEYS = {
   stderr = "string",
   quiet = "boolean",
   wrapper = "boolean",
+  prepare = "function",
 }
 local STREAMS = { "stdin", "stdout", "stderr" }
 
@@ -100,7 +102,10 @@ local function run_once(self, requests)
   local outcome = errors.ensure(function()
     local launch, every = copy_launch(self, opened), nil
     for i, request in ipairs(requests) do
-      sessions[i] = request.source.prepare(request, launch)
+      sessions[i] = (request.source.distorts and self.options.prepare or request.source.prepare)(
+        request,
+        launch
+      )
       opened[#opened + 1] = sessions[i]
       if sessions[i].every then every = math.min(every or math.huge, sessions[i].every) end
     end

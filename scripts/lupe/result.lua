@@ -366,7 +366,8 @@ function Result:save(path)
   if type(path) ~= "string" then
     errors.raise("save takes the name of a file", 'Write result:save "FILE.json".')
   end
-  require("lupe.formats").output({ output = path })(self)
+  local formats = require "lupe.formats"
+  formats.output({ output = path }, formats.own(self))(self)
 end
 
 return result

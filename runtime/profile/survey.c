@@ -1,0 +1,100 @@
+#include "survey.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+uint32_t place_from(const struct survey *survey, uint64_t address)
+{
+    uint32_t low = 0, high = survey->count;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (survey->places[middle].address >= address)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+// At one address, the instruction that ran most comes first.
+static int by_address(const void *a, const void *b)
+{
+    const struct place *first = a, *second = b;
+    if (first->address != second->address)
+        return first->address < second->address ? -1 : 1;
+    return (first->executions < second->executions) - (first->executions > second->executions);
+}
+
+static void add_place(struct spot *spot, const struct place *place, const struct form *form)
+{
+    for (int i = 0; i < form->term_count; i++) {
+        int kind = form->terms[i] & 0xff, amount = form->terms[i] >> 8;
+        spot->counts[kind] += place->executions * (uint64_t)amount;
+        if ((kind == KIND_load_bytes || kind == KIND_store_bytes) &&
+            (amount == 16 || amount == 32 || amount == 64))
+            spot->counts[MOVES_128 + amount / 32] += place->executions;
+    }
+    for (int i = 0; i < form->unit_term_count; i++)
+        spot->counts[form->unit_terms[i] & 0xff] += place->units * (uint64_t)(form->unit_terms[i] >> 8);
+    spot->counts[SAMPLES] += place->samples;
+}
+
+// An interrupt lets the slow instruction finish, and so finds the thread at the next one.
+static void undo_skid(struct survey *survey)
+{
+    for (uint32_t i = 1; i < survey->count; i++) {
+        struct place *place = &survey->places[i], *before = place - 1;
+        if (form_of(survey, i - 1)->role == ROLE_PLAIN && end_of(survey, i - 1) == place->address &&
+            before->executions == place->executions) {
+            before->samples += place->samples;
+            place->samples = 0;
+        }
+    }
+}
+
+static void run_steps(struct survey *survey, const struct code_file *file)
+{
+    open_image(survey, file);
+    qsort(survey->places, survey->count, sizeof *survey->places, by_address);
+    survey->positions = store_take(&survey->store, survey->count, sizeof *survey->positions);
+    undo_skid(survey);
+    find_functions(survey);
+    find_sources(survey);
+    find_loops(survey);
+    for (uint32_t i = 0; i < survey->count; i++) {
+        uint32_t spot = table_find(&survey->spots, &survey->positions[i]);
+        add_place(table_at(&survey->spots, spot), &survey->places[i], form_of(survey, i));
+    }
+}
+
+int survey_open(struct survey *survey, const struct places *places, struct code_file *file)
+{
+    *survey = (struct survey){
+        .forms = places->forms.records,
+        .places = file->places.records,
+        .count = file->places.count,
+        .fd = -1,
+        .debug_fd = -1,
+        .functions = TABLE_OF(&survey->store, struct function, 0),
+        .loops = TABLE_OF(&survey->store, struct loop, 0),
+        .scopes = TABLE_OF(&survey->store, struct scope, 0),
+        .spots = TABLE_OF(&survey->store, struct spot, sizeof(struct position)),
+    };
+    file->places.count = 0;
+    int error = setjmp(survey->store.escape);
+    if (!error)
+        run_steps(survey, file);
+    return -error;
+}
+
+void survey_close(struct survey *survey)
+{
+    dwarf_end(survey->dwarf);
+    elf_end(survey->debug_elf);
+    elf_end(survey->elf);
+    if (survey->debug_fd >= 0)
+        close(survey->debug_fd);
+    if (survey->fd >= 0)
+        close(survey->fd);
+    store_clear(&survey->store);
+}
