@@ -1,11 +1,13 @@
 local lupe = require "lupe"
 
+local duration = lupe.options.duration
+
 ---@type lupe.Tool
 return {
   summary = "Count what a command does, by performance group",
   description = [[The command runs once. Counts follow its threads and children, and come from the cheapest
     source that gives the very quantity named.]],
-  usage = "[OPTIONS] -g GROUP COMMAND [ARGUMENTS...]",
+  usage = "[OPTIONS] -g GROUP [COMMAND [ARGUMENTS...]]",
   wrapper = true,
   options = {
     {
@@ -15,6 +17,15 @@ return {
       help = "A group's name or file, or quantities joined by commas; repeatable",
     },
     { "-C --pin", value = "LIST", help = "Pin the threads to these CPUs in order, with a column for each" },
+    { "-c --cpus", value = "LIST", help = "Count all that runs on these CPUs, not just the command" },
+    { "--system-wide", help = "Count all that runs on every CPU, or on those of -C" },
+    { "-p --perfpid --pid", value = "PID", convert = lupe.options.pid, help = "Count a running process" },
+    { "-S --stethoscope", value = "TIME", convert = duration, help = "Count for this long, with no command" },
+    { "-t --timeline", value = "TIME", convert = duration, help = "Write a sample after each such interval" },
+    { "-T --rotate", value = "TIME", convert = duration, help = "Count one group at a time, each this long" },
+    { "--per-thread", help = "Give each thread a column, whatever that costs" },
+    { "--execpid", help = "With -c, count only the command on those CPUs" },
+    { "--outprefix", value = "TEXT" }, -- starts each line of LIKWID's timeline
     { "-s --skip", value = "HEX", help = "With bit i set, the i-th new thread is not pinned" },
     {
       "-W --cudagroup",
@@ -41,6 +52,8 @@ return {
       "lupe perfctr -g FLOPS_DP -g OS --native-time -o run.json ./a.out",
       "Add a native run, and store the result.",
     },
+    { "lupe perfctr -g MEM -c S0 -S 2s", "Listen to the first socket for two seconds." },
+    { "lupe perfctr -g OS -t 100ms -o run.csv ./a.out", "Write a timeline." },
     { "lupe perfctr -H -g BRANCH", "See what a group computes." },
   },
   main = function(options, command, tool)
@@ -57,14 +70,21 @@ return {
       end
       return 0
     end
-    if #command == 0 then
+    local stands_alone = options.stethoscope or options.pid or options.system_wide or options.cpus
+    if #command == 0 and not stands_alone and not options.timeline then
       lupe.errors.raise("no command is given", ("Usage: %s %s"):format(tool.command, tool.usage))
     end
-    local deliver = lupe.formats.output(options)
-    request.run, request.source, request.native_time = command, options.source, options.native_time
+    request.source, request.native_time = options.source, options.native_time
     request.cpus, request.skip =
       options.pin and lupe.cpus(options.pin, { logical = tool.likwid }), options.skip
     request.wrapper, request.gpus = true, options.gpus
+    request.run = command[1] and command
+    if stands_alone or options.timeline or options.rotate or options.per_thread then
+      lupe.modes.read_options(request, options, tool.likwid)
+    end
+    options.likwid = tool.likwid
+    if request.every then return lupe.timeline.record(request, options).exit end
+    local deliver = lupe.formats.output(options)
     local result = lupe.measure(request)
     deliver(result)
     return result.exit

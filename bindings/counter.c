@@ -9,21 +9,39 @@
 struct handle {
     bool open;
     int counter;
+    struct counter_ring ring;
 };
+
+static struct handle *check_handle(lua_State *L, int index)
+{
+    struct handle *handle = luaL_checkudata(L, index, CLASS);
+    luaL_argcheck(L, handle->open, index, "the counter is closed");
+    return handle;
+}
+
+// A Lua number holds 53 bits, so the upper half of a word may come by itself.
+static uint64_t word_field(lua_State *L, const char *low, const char *high)
+{
+    return (uint64_t)number_field(L, 1, low, 0) | (uint64_t)number_field(L, 1, high, 0) << 32;
+}
 
 static int open_event(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TTABLE);
-    // A Lua number holds 53 bits, so the upper half of config may come by itself.
-    uint64_t upper = (uint64_t)number_field(L, 1, "config_high", 0) << 32;
     struct counter_request request = {
         .type = (uint32_t)number_field(L, 1, "type", 0),
-        .config = (uint64_t)number_field(L, 1, "config", 0) | upper,
+        .config = {word_field(L, "config", "config_high"), word_field(L, "config1", "config1_high"),
+                   word_field(L, "config2", "config2_high")},
         .pid = (pid_t)number_field(L, 1, "pid", 0),
         .cpu = (int)number_field(L, 1, "cpu", -1),
+        .leader = lua_isnoneornil(L, 2) ? NULL : &check_handle(L, 2)->counter,
         .inherit = boolean_field(L, 1, "inherit"),
         .on_exec = boolean_field(L, 1, "on_exec"),
+        .stopped = boolean_field(L, 1, "stopped"),
         .user_only = boolean_field(L, 1, "user_only"),
+        .kernel_only = boolean_field(L, 1, "kernel_only"),
+        .whole_group = boolean_field(L, 1, "whole_group"),
+        .by_thread = boolean_field(L, 1, "by_thread"),
     };
     struct handle *handle = push_object(L, CLASS, sizeof *handle);
     handle->counter = counter_open(&request);
@@ -31,12 +49,15 @@ static int open_event(lua_State *L)
     return handle->open ? 1 : push_failure(L, -handle->counter);
 }
 
+static int enable(lua_State *L)
+{
+    return push_status(L, counter_enable(check_handle(L, 1)->counter, lua_toboolean(L, 2)));
+}
+
 static int read_event(lua_State *L)
 {
-    struct handle *handle = luaL_checkudata(L, 1, CLASS);
-    luaL_argcheck(L, handle->open, 1, "the counter is closed");
     struct counter_reading reading;
-    int status = counter_read(handle->counter, &reading);
+    int status = counter_read(check_handle(L, 1)->counter, &reading);
     if (status < 0)
         return push_failure(L, -status);
     lua_pushnumber(L, (double)reading.value);
@@ -45,9 +66,51 @@ static int read_event(lua_State *L)
     return 3;
 }
 
+static int read_group(lua_State *L)
+{
+    luaL_checktype(L, 2, LUA_TTABLE);
+    struct counter_group_reading reading;
+    int status = counter_read_group(check_handle(L, 1)->counter, &reading);
+    if (status < 0)
+        return push_failure(L, -status);
+    for (uint64_t i = 0; i < reading.count && i < COUNTER_MAX_GROUP; i++) {
+        lua_pushnumber(L, (double)reading.values[i]);
+        lua_rawseti(L, 2, (int)i + 1);
+    }
+    lua_pushnumber(L, (double)reading.enabled);
+    lua_pushnumber(L, (double)reading.running);
+    return 2;
+}
+
+static int map(lua_State *L)
+{
+    struct handle *handle = check_handle(L, 1);
+    luaL_argcheck(L, !handle->ring.mapping, 1, "the counter is mapped already");
+    return push_status(L, counter_map(handle->counter, (size_t)luaL_checkinteger(L, 2), &handle->ring));
+}
+
+static int next_thread(lua_State *L)
+{
+    struct handle *handle = check_handle(L, 1);
+    luaL_argcheck(L, handle->ring.mapping, 1, "the counter is not mapped");
+    struct counter_thread thread;
+    int status;
+    do // a thread leaves a record on every CPU, and has run on few
+        status = counter_next_thread(&handle->ring, &thread);
+    while (status > 0 && thread.reading.running == 0 && thread.reading.value == 0);
+    if (status <= 0)
+        return status < 0 ? push_failure(L, -status) : 0;
+    lua_pushinteger(L, thread.pid);
+    lua_pushinteger(L, thread.tid);
+    lua_pushnumber(L, (double)thread.reading.value);
+    lua_pushnumber(L, (double)thread.reading.running);
+    return 4;
+}
+
 static int close_event(lua_State *L)
 {
     struct handle *handle = luaL_checkudata(L, 1, CLASS);
+    counter_unmap(&handle->ring);
     if (handle->open)
         close(handle->counter);
     handle->open = false;
@@ -57,9 +120,13 @@ static int close_event(lua_State *L)
 LUPE_BINDING(counter)
 {
     static const luaL_Reg methods[] = {
-        {"read", read_event}, {"close", close_event}, {"__gc", close_event}, {NULL, NULL}};
+        {"enable", enable},           {"read", read_event},   {"read_group", read_group}, {"map", map},
+        {"next_thread", next_thread}, {"close", close_event}, {"__gc", close_event},      {NULL, NULL},
+    };
     static const luaL_Reg functions[] = {{"open", open_event}, {NULL, NULL}};
     define_class(L, CLASS, methods);
     luaL_newlib(L, functions);
+    set_number(L, "max_group", COUNTER_MAX_GROUP);
+    set_number(L, "page_size", getpagesize());
     return 1;
 }

@@ -250,13 +250,15 @@ int process_wait(struct process *process, int64_t nanoseconds)
 {
     int64_t deadline = clock_nanoseconds(CLOCK_MONOTONIC) + nanoseconds;
     for (;;) {
-        if (!process->ended)
+        unsigned news = relay_child_news(); // looking for ended children costs more than a sample does
+        if (!process->ended && news != process->child_news)
             reap_ended(process);
+        process->child_news = news;
         int interruption = relay_take_interruption();
         int64_t left = deadline - clock_nanoseconds(CLOCK_MONOTONIC);
         if (interruption || process->ended || (nanoseconds >= 0 && left <= 0))
             return interruption;
-        relay_sleep(nanoseconds < 0 ? -1 : left);
+        relay_sleep(nanoseconds < 0 ? -1 : left, -1);
     }
 }
 
@@ -268,7 +270,7 @@ int process_idle(int64_t nanoseconds)
         return slot;
     relay_aim(slot, 0);
     for (; !interruption && nanoseconds > 0; nanoseconds = deadline - clock_nanoseconds(CLOCK_MONOTONIC)) {
-        relay_sleep(nanoseconds);
+        relay_sleep(nanoseconds, -1);
         interruption = relay_take_interruption();
     }
     relay_release(slot);

@@ -22,6 +22,7 @@ struct process_usage {
 };
 
 struct process {
+    unsigned child_news; // relay_child_news() at the last look
     pid_t pid;
     bool open, ended;
     int wait_status;

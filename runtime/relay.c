@@ -10,6 +10,7 @@ enum { FREE = 0, IDLE = -1 };
 
 static volatile sig_atomic_t targets[RELAY_MAX_TARGETS]; // a process id, FREE or IDLE
 static volatile sig_atomic_t interruption;
+static unsigned child_news = 1;
 static int slots_taken;
 static int alarm_bell; // an eventfd, since a handler may run in any thread
 static struct sigaction former_actions[NSIG];
@@ -61,6 +62,8 @@ static void pass_on(int number, siginfo_t *info, void *context)
     bool asks_to_end = number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
     if (asks_to_end && former_actions[number].sa_handler != SIG_IGN)
         interruption = number;
+    if (number == SIGCHLD)
+        __atomic_add_fetch(&child_news, 2, __ATOMIC_RELAXED);
     if (number == SIGTSTP)
         stop_as_asked();
     eventfd_write(alarm_bell, 1);
@@ -132,12 +135,19 @@ void relay_restore_in_child(void)
     pthread_sigmask(SIG_SETMASK, &former_mask, NULL);
 }
 
-void relay_sleep(int64_t nanoseconds)
+bool relay_sleep(int64_t nanoseconds, int watched)
 {
     struct timespec time = {nanoseconds / 1000000000, nanoseconds % 1000000000};
-    ppoll(&(struct pollfd){.fd = alarm_bell, .events = POLLIN}, 1, nanoseconds < 0 ? NULL : &time, NULL);
+    struct pollfd sources[] = {{.fd = alarm_bell, .events = POLLIN}, {.fd = watched, .events = POLLIN}};
     eventfd_t rings;
-    eventfd_read(alarm_bell, &rings);
+    if (ppoll(sources, 2, nanoseconds < 0 ? NULL : &time, NULL) != 0)
+        eventfd_read(alarm_bell, &rings);
+    return sources[1].revents != 0;
+}
+
+unsigned relay_child_news(void)
+{
+    return __atomic_load_n(&child_news, __ATOMIC_RELAXED);
 }
 
 int relay_take_interruption(void)

@@ -24,7 +24,11 @@ bool relay_aims_at(pid_t pid);
 void relay_restore_in_child(void);
 
 // Sleeps until a signal comes or the time is over. A negative time never ends.
-void relay_sleep(int64_t nanoseconds);
+// Returns true as soon as `watched`, a descriptor or -1, is readable.
+bool relay_sleep(int64_t nanoseconds, int watched);
+
+// A number that changes whenever a child has ended. It is never 0.
+unsigned relay_child_news(void);
 
 // The latest signal that asked this process to end, or 0. Asking forgets it.
 int relay_take_interruption(void);

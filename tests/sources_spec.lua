@@ -166,17 +166,6 @@ describe("the hardware source", function()
     assert.equal("the event never got a counter", entry.missing.CPI)
   end)
 
-  it("counts on both kinds of core, and does not take the idle kind for multiplexing", function()
-    local entry, _, log = measure(
-      { cpu_core = { type = 4, cpus = "0" }, cpu_atom = { type = 10, cpus = "1" } },
-      { FAKE_PMU_BUSY = 10 }
-    )
-    support.contains(log, "config=400000001 ")
-    support.contains(log, "config=a00000001 ")
-    between(2 * 0.04e9, entry.total.counts.instructions, 2 * 0.5e9)
-    assert.is_nil(entry.total.quality)
-  end)
-
   it("says that a virtual machine has no PMU, and starts nothing", function()
     local run = support.lupe(
       { "perfctr", "-g", "cycles", "echo", "ran" },

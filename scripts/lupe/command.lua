@@ -104,7 +104,7 @@ end
 
 ---@class lupe.RunOptions
 ---@field attach? fun(pid: integer) Called while the child is held before its exec.
----@field poll? fun() Called while the command runs.
+---@field poll? fun(): number? Called while the command runs. It may return the seconds until its next call.
 ---@field every? number Seconds between calls of `poll`.
 ---@field wrapper? boolean Leave it to the command what Ctrl-C or SIGTERM does, and return its outcome.
 
@@ -112,9 +112,9 @@ end
 ---@param options lupe.RunOptions
 ---@return lupe.Outcome
 local function await(child, options)
-  local interruption
+  local interruption, pause
   while true do
-    local outcome, signal = child:wait(options.every)
+    local outcome, signal = child:wait(pause or options.every)
     interruption = signal or interruption
     if signal and not options.wrapper then
       outcome = outcome or child:wait(GRACE)
@@ -125,12 +125,13 @@ local function await(child, options)
       outcome.interruption = interruption
       return outcome
     end
-    if options.poll then options.poll() end
+    if options.poll then pause = options.poll() end
   end
 end
 
+---Does what a signal that was kept during a wait asks for: SIGINT raises an error, and others end Lupe.
 ---@param signal? integer
-local function obey(signal)
+function command.obey(signal)
   if not signal then return end
   if signal ~= SIGINT then core.process.raise(signal) end
   errors.raise("interrupted", nil, { status = 128 + signal, where = false })
@@ -157,7 +158,7 @@ function command.run(launch, options)
     if not started then cannot_run(launch.path, failure, code) end
     return await(child, options)
   end, function() child:close() end)
-  if not options.wrapper then obey(outcome.interruption) end
+  if not options.wrapper then command.obey(outcome.interruption) end
   return outcome
 end
 
@@ -167,7 +168,7 @@ end
 ---@return integer? signal
 function command.idle(seconds, options)
   local signal = core.process.idle(seconds)
-  if not (options and options.wrapper) then obey(signal) end
+  if not (options and options.wrapper) then command.obey(signal) end
   return signal
 end
 

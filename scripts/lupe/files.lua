@@ -106,22 +106,41 @@ function files.check_writable(path)
   os.remove(draft)
 end
 
----Writes a file atomically: a failure leaves the old content.
+---A file that is written piece by piece, and takes the place of the old one when it is finished.
+---@class lupe.Draft
+---@field write fun(piece: string)
+---@field finish fun(keep: boolean) Raises an error if any piece failed. Without `keep` the old content stays.
+
+---Starts to write a file atomically.
 ---@param path string
----@param content string
-function files.write(path, content)
+---@return lupe.Draft
+function files.create(path)
   local target, draft = destination(path)
   local file = draft and open(draft, path, "wx") or open(target, path, "a")
   local existed, mode = system.kind(target)
   if draft and existed then system.set_mode(draft, mode) end
-  local written, problem = file:write(content)
-  local done, close_problem = file:close()
-  if written and done and draft then
-    done, problem = os.rename(draft, target)
+  local problem
+  local function note(done, message) problem = problem or not done and tostring(message) end
+  local function finish(keep)
+    note(file:close())
+    if draft and keep and not problem then note(os.rename(draft, target)) end
+    if draft and (problem or not keep) then os.remove(draft) end
+    if keep and problem then errors.raise(("cannot write %s: %s"):format(path, reason(problem))) end
   end
-  if written and done then return end
-  if draft then os.remove(draft) end
-  errors.raise(("cannot write %s: %s"):format(path, reason(tostring(problem or close_problem))))
+  local function write(piece)
+    note(file:write(piece))
+    if not draft then file:flush() end -- someone may be reading the pipe
+  end
+  return { write = write, finish = finish }
+end
+
+---Writes a file atomically: a failure leaves the old content.
+---@param path string
+---@param content string
+function files.write(path, content)
+  local draft = files.create(path)
+  draft.write(content)
+  draft.finish(true)
 end
 
 return files

@@ -116,7 +116,10 @@ local function complete(self, delivery, unplaced)
     if not total then
       self.missing[name] = self.missing[name] or { reason = ("the %s source gave no count"):format(source) }
     end
+    local step = total and report.steps and report.steps[name]
     if total then mark_from(self.total, name, report.quality) end
+    if total then mark_from(self.total, name, report.total_quality) end
+    if step then fold.mark(self.total, name, { error = step / math.max(total, step) }) end
     for _, column in ipairs(total and self.columns or {}) do
       if #self.columns == 1 then
         column.counts[name] = total
@@ -128,6 +131,7 @@ local function complete(self, delivery, unplaced)
       end
       if column.counts[name] then
         mark_from(column, name, report.quality)
+        if step then fold.mark(column, name, { error = step / math.max(column.counts[name], step) }) end
       else
         self.missing_in_columns[name] = self.missing_in_columns[name]
           or (report.missing_in_columns or {})[name]

@@ -44,6 +44,13 @@ function machine.number(path) return tonumber((machine.read(path))) end
 ---@return string[]
 function machine.list(path) return files.list(machine.path(path)) end
 
+---The CPUs that are online, whether or not this process may use them.
+---@return integer[]
+function machine.online_cpus()
+  local list = machine.read "/sys/devices/system/cpu/online"
+  return list and require("lupe.cpus").numbers(list) or require("lupe.pin").allowed()
+end
+
 ---@class lupe.Processor
 ---@field key string Vendor, family, model and stepping, as in GenuineIntel-6-8F-8. On Arm, the MIDR.
 ---@field name string

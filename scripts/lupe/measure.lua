@@ -20,6 +20,14 @@ local result = require "lupe.result"
 ---@field stdin? string A file for the command to read.
 ---@field stdout? string A file for its output, such as /dev/null.
 ---@field stderr? string A file for its errors, which may be the same.
+---@field seconds? number With no command, count for this long: whole CPUs, or the process `pid`.
+---@field pid? integer Count this running process and its descendants, until it ends or `run` does.
+---@field system_wide? true|lupe.CpuList Count all that runs on these CPUs; `true` is `cpus`, or else every CPU.
+---@field only_on? lupe.CpuList Count the command only while it runs on these CPUs, without pinning it.
+---@field per_thread? boolean Give each thread a column, also for the kernel source and on the largest machines.
+---@field rotate? number Count one group at a time, each for this many seconds.
+---@field every? number Seconds between the samples of [lupe.watch](modes.md#timelines).
+---@field package on_interval? fun(interval: lupe.Interval)
 ---@field quiet? boolean Keep notices in the result only, and off standard error.
 ---@field wrapper? boolean Leave it to the command what Ctrl-C does, and give a result whatever ends it.
 ---@field prepare? fun(request: lupe.SourceRequest, launch: lupe.Launch): lupe.Session Called in place of the translator's own.
@@ -36,6 +44,14 @@ local KEYS = {
   stdin = "string",
   stdout = "string",
   stderr = "string",
+  seconds = "number",
+  pid = "number",
+  system_wide = "boolean|string|number|table",
+  only_on = "string|number|table",
+  per_thread = "boolean",
+  rotate = "number",
+  every = "number",
+  on_interval = "function",
   quiet = "boolean",
   wrapper = "boolean",
   prepare = "function",
@@ -45,7 +61,8 @@ local STREAMS = { "stdin", "stdout", "stderr" }
 ---@class lupe.Measurement
 ---@field options lupe.MeasureOptions
 ---@field plan lupe.Plan
----@field launch lupe.Launch
+---@field launch? lupe.Launch
+---@field mode? lupe.ModeRun
 ---@field notices string[]
 
 ---@param self lupe.Measurement
@@ -60,7 +77,7 @@ end
 ---@param opened table[] Gets the files that must be closed.
 ---@return lupe.Launch
 local function copy_launch(self, opened)
-  local original, options = self.launch, self.options
+  local original, options = assert(self.launch), self.options
   local launch = { path = original.path, cpus = original.cpus, env = {} }
   launch.argv = table.move(original.argv, 1, #original.argv, 1, {})
   for name, value in pairs(original.env) do
@@ -100,7 +117,7 @@ end
 local function run_once(self, requests)
   local opened, sessions, deliveries = {}, {}, {}
   local outcome = errors.ensure(function()
-    local launch, every = copy_launch(self, opened), nil
+    local launch, every = self.launch and copy_launch(self, opened), nil
     for i, request in ipairs(requests) do
       sessions[i] = (request.source.distorts and self.options.prepare or request.source.prepare)(
         request,
@@ -109,12 +126,13 @@ local function run_once(self, requests)
       opened[#opened + 1] = sessions[i]
       if sessions[i].every then every = math.min(every or math.huge, sessions[i].every) end
     end
-    local ended = command.run(launch, {
+    local hooks = {
       attach = combined(sessions, "attach"),
       poll = combined(sessions, "poll"),
       every = every,
       wrapper = self.options.wrapper,
-    })
+    }
+    local ended = self.mode and self.mode:run(launch, hooks, sessions) or command.run(assert(launch), hooks)
     for i, session in ipairs(sessions) do
       deliveries[i] = { request = requests[i], report = session:collect(ended) }
       for _, text in ipairs(deliveries[i].report.notices or {}) do
@@ -175,11 +193,11 @@ local function run_twice(self)
   return outcome, deliveries
 end
 
----@param options lupe.MeasureOptions
+---@param expression? lupe.CpuList
 ---@return integer[]?
-local function resolve_cpus(options)
-  if not options.cpus then return nil end
-  local list, seen = require("lupe.cpus").resolve(options.cpus), {}
+local function resolve_cpus(expression)
+  if not expression then return nil end
+  local list, seen = require("lupe.cpus").resolve(expression), {}
   for _, cpu in ipairs(list) do
     if seen[cpu] then
       errors.raise(
@@ -195,16 +213,22 @@ end
 ---@param groups lupe.Group[]
 ---@param cpus? integer[]
 ---@param options lupe.MeasureOptions
+---@param mode? lupe.ModeRun
 ---@return lupe.Result
-local function measure_command(groups, cpus, options)
+local function measure_command(groups, cpus, options, mode)
   local words = type(options.run) == "string" and { options.run } or options.run --[[@as string[] ]]
-  local launch = command.resolve(words, options.env)
-  local self = { options = options, launch = launch, notices = {} }
-  self.plan = plan.make(
-    groups,
-    { source = options.source, native_time = options.native_time, cpus = cpus, gpus = options.gpus }
-  )
-  if cpus then notify(self, require("lupe.pin").command(launch, cpus, options.skip)) end
+  local launch, pinned = words and command.resolve(words, options.env), cpus
+  local self = { options = options, launch = launch, mode = mode, notices = {} }
+  cpus = mode and mode.cpus or cpus
+  self.plan = plan.make(groups, {
+    source = options.source,
+    native_time = options.native_time,
+    cpus = cpus,
+    gpus = options.gpus,
+    mode = mode,
+  })
+  if mode then mode:adopt(self.plan) end
+  if launch and pinned then notify(self, require("lupe.pin").command(launch, pinned, options.skip)) end
   local outcome, deliveries
   if self.plan.native_time then
     outcome, deliveries = run_twice(self)
@@ -219,8 +243,10 @@ local function measure_command(groups, cpus, options)
     notify(self, ("%s ended with status %d"):format(words[1], outcome.status))
   end
   local folded = fold.run(self.plan, deliveries, { time = outcome.time, cpus = cpus, quality = quality })
-  local argv = table.move(launch.argv, #launch.argv - #words + 1, #launch.argv, 1, {})
-  return result.of_run(self.plan, folded, { command = argv, exit = outcome.status, notices = self.notices })
+  local argv = launch and table.move(launch.argv, #launch.argv - #words + 1, #launch.argv, 1, {})
+  local document = { command = argv, exit = launch and outcome.status, notices = self.notices }
+  if mode then return mode:result(folded, document) end
+  return result.of_run(self.plan, folded, document)
 end
 
 ---Measures a command or a function, once.
@@ -233,9 +259,11 @@ end
 ---@return lupe.Result
 local function measure(options)
   errors.check_keys("lupe.measure", options, KEYS)
-  if (options.run == nil) == (options.fn == nil) then
+  local has_mode = options.seconds or options.pid or options.system_wide or options.every or options.rotate
+  has_mode = has_mode or options.only_on or options.per_thread
+  if not has_mode and (options.run == nil) == (options.fn == nil) then
     errors.raise(
-      "lupe.measure takes either run or fn",
+      "lupe.measure takes either run or fn, or else pid or seconds",
       'An example is lupe.measure { "OS", run = { "ls", "-l" } }.'
     )
   end
@@ -245,8 +273,9 @@ local function measure(options)
     local found = group.find(name)
     groups[#groups + 1], seen[found] = not seen[found] and found or nil, true
   end
-  local cpus = resolve_cpus(options)
-  if options.run then return measure_command(groups, cpus, options) end
+  local cpus = resolve_cpus(options.cpus)
+  local mode = has_mode and require("lupe.modes").new(options, resolve_cpus, cpus) or nil
+  if options.run or mode then return measure_command(groups, cpus, options, mode) end
   return require("lupe.counters").measure(groups, cpus, options)
 end
 

@@ -33,7 +33,7 @@ notes.translated =
 
 ---@type table<string, fun(mark: any): string>
 local WORDS = {
-  error = function(mark) return ("sampled, with an error of %.2g%%"):format(100 * mark) end,
+  error = function(mark) return ("sampled, with an error of %g%%"):format(("%.2g"):format(100 * mark)) end,
   incomplete = function(mark) return mark == true and "incomplete" or "incomplete: " .. mark end,
   rounded = function() return "rounded, being above 2^53" end,
   running_share = function(mark) return ("scaled up from %.0f%% of the time"):format(100 * mark) end,

@@ -43,6 +43,12 @@ function options.size(word)
   return nil, "a size with its unit, such as 500MB or 8GiB"
 end
 
+---A `convert` for a process id.
+---@param word string
+---@return integer? pid
+---@return string? expected
+function options.pid(word) return tonumber(word:match "^[1-9]%d*$"), "the number of a process" end
+
 ---@param option lupe.Option
 ---@return string
 local function key_of(option) return option.key or (option[1]:match("%-%-?(%S+)$"):gsub("%-", "_")) end

@@ -23,9 +23,7 @@ local plan = {}
 ---@field source lupe.Source
 
 ---@class lupe.PlanOptions : lupe.Context
----@field source? string
 ---@field native_time? boolean
----@field cpus? integer[]
 
 ---@class lupe.Planner : lupe.Plan
 ---@field options lupe.PlanOptions
@@ -40,6 +38,10 @@ local plan = {}
 ---@return lupe.Refusal?
 ---@return table<string, number>? parts
 local function ask(source, name, context)
+  if context.mode and (context.mode.scope or context.mode.unpinned) and not source.observes then
+    local reason = ("the %s source counts only the whole of a command that it starts"):format(source.name)
+    return false, ask(source, name, { explaining = true }) and { reason = reason } or nil
+  end
   local offered, refusal = source.offers(name, context)
   local parts = not offered and not refusal and quantities[name] and quantities[name].parts or nil
   for part in pairs(parts or {}) do
@@ -99,11 +101,8 @@ local function choose(self, name)
   local refusal
   for _, source in ipairs(self.preference) do
     local in_use, truthful = not source.distorts or source == self.translator, is_truthful(self, source, name)
-    local offered, refused, parts = ask(source, name, {
-      in_process = self.options.in_process,
-      gpus = self.options.gpus,
-      explaining = not (in_use and truthful),
-    })
+    local context = setmetatable({ explaining = not (in_use and truthful) }, { __index = self.options })
+    local offered, refused, parts = ask(source, name, context)
     if offered and in_use and truthful then return source, parts end
     if offered and not in_use then
       refused = {
@@ -191,6 +190,7 @@ local function make_requests(self)
         names = {},
         cpus = self.options.cpus,
         gpus = self.options.gpus,
+        mode = self.options.mode,
       }
     asked[source] = asked[source] or {}
     for _, part in ipairs(self.sums[name] and require("lupe.text").keys(self.sums[name]) or { name }) do

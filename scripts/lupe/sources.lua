@@ -11,6 +11,7 @@ local sources = {}
 ---@field cost number The cheapest source that gives a quantity is taken.
 ---@field distorts? "translated"|"modelled" It runs the program in a way of its own. Time is then marked, or missing.
 ---@field last_resort? boolean Not to be chosen unasked where a cheaper source only lacks a permission.
+---@field observes? boolean It can also count what it did not start: the scopes of a lupe.Mode.
 ---@field offers fun(name: string, context: lupe.Context): boolean, lupe.Refusal? Whether it gives a quantity or
 ---event here. It adds a refusal if it would on another machine or with other rights.
 ---@field prepare fun(request: lupe.Request, launch: lupe.Launch): lupe.Session Called before a command starts.
@@ -22,6 +23,9 @@ local sources = {}
 ---@class lupe.Context
 ---@field in_process? boolean The work is this process's own, not a command's.
 ---@field gpus? lupe.GpuList The GPUs to measure, if not all.
+---@field source? string The source that is forced.
+---@field cpus? integer[] The work is counted on these CPUs only.
+---@field mode? lupe.Mode
 ---@field explaining? boolean The answer only words a message, so it should cost nothing.
 
 ---@class lupe.Refusal
@@ -33,7 +37,8 @@ local sources = {}
 ---@field required string[] The groups' own counts.
 ---@field wanted string[] What formulas read besides. A source may leave these out, with a reason.
 ---@field names string[] Both.
----@field cpus? integer[] The CPUs that the work is pinned to.
+---@field cpus? integer[] The CPUs that the work is pinned to, or that are counted.
+---@field mode? lupe.Mode
 ---@field gpus? lupe.GpuList
 
 ---One source's part in one run. Any of its functions may raise an error.
@@ -42,6 +47,10 @@ local sources = {}
 ---@field poll? fun(self) Called while the command runs, at least once in `every` seconds.
 ---@field every? number
 ---@field collect fun(self, outcome: lupe.Outcome): lupe.Report Called when the command has ended.
+---@field begin? fun(self) In a lupe.Mode, called when all sessions have attached and the time starts.
+---@field sample? fun(self, outcome: lupe.Outcome): lupe.Report The counts since the last sample. Without it, a timeline
+---calls `collect` for the totals so far, with `outcome.running` set.
+---@field turn? fun(self, index: integer) Under rotation, called when another group's turn starts.
 ---@field close? fun(self) Called last, whatever has happened.
 
 ---@class lupe.Report
@@ -51,6 +60,8 @@ local sources = {}
 ---@field missing? table<string, lupe.Refusal> What was asked for and cannot be given.
 ---@field missing_in_columns? table<string, lupe.Refusal> Why only `total` has a count.
 ---@field quality? lupe.Qualities Applies to the total and to every column.
+---@field total_quality? lupe.Qualities Applies to the total alone.
+---@field steps? table<string, number> The resolution of a count that advances in ticks.
 ---@field notices? string[]
 
 ---What one thread or one CPU did. A thread's row also names the CPU that it ran on, if that is known.

@@ -62,10 +62,11 @@ end
 
 ---@alias lupe.Growth fun(channel: lupe.Channel): number?, lupe.Refusal?, number? The last is its span in seconds.
 
----Makes a source's handle of channels. Its `report` gives all spans so far.
+---Makes a source's handle of channels. Its `report` gives all spans so far, and `interval` what has come since
+---its last call.
 ---@param channels lupe.Channel[]
 ---@param describe fun(growth: lupe.Growth, seconds: number): table Makes the report.
----@return lupe.Handle|{ report: fun(): table }
+---@return lupe.Handle|{ report: fun(): table, interval: fun(): table }
 function tally.handle(channels, describe)
   local place, clock, report = {}, 2 * #channels + 1, nil
   for i, channel in ipairs(channels) do
@@ -79,12 +80,16 @@ function tally.handle(channels, describe)
       channel.problem = channel.problem or not total and detail or nil
     end
   end
-  local handle
-  local function publish(sums, counts)
-    report = describe(
+  local function report_of(sums)
+    return describe(
       function(channel) return judge(channel, sums[place[channel] - 1], sums[place[channel]]) end,
       sums[clock]
     )
+  end
+  local handle, latest
+  local before = {}
+  local function publish(sums, counts)
+    report, latest = report_of(sums), sums
     handle.missing, handle.devices = report.missing, report.devices
     for name in pairs(report.missing or {}) do
       counts[name] = nil
@@ -99,6 +104,14 @@ function tally.handle(channels, describe)
     handle:read {}
     return report
   end
+  function handle.interval()
+    local growth = {}
+    handle:read {}
+    for i = 1, clock do
+      growth[i], before[i] = latest[i] - (before[i] or 0), latest[i]
+    end
+    return report_of(growth)
+  end
   return handle
 end
 
@@ -106,11 +119,23 @@ end
 ---@param handle table
 ---@return lupe.Session
 function tally.session(handle)
-  local function collect()
-    handle:stop()
+  local running = true
+  local function start() handle:start() end
+  local function stop_at(outcome)
+    if running and not (outcome and outcome.running) then
+      running = false
+      handle:stop()
+    end
+  end
+  local function collect(_, outcome)
+    stop_at(outcome)
     return handle.report()
   end
-  return { attach = function() handle:start() end, collect = collect, close = handle.close }
+  local function sample(_, outcome)
+    stop_at(outcome)
+    return handle.interval()
+  end
+  return { attach = start, begin = start, sample = sample, collect = collect, close = handle.close }
 end
 
 return tally

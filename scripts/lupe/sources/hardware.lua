@@ -1,87 +1,66 @@
--- The processor's own counters, through the kernel's generic events.
-local machine = require "lupe.machine"
+-- The processor's own counters. The CPU's family says which events make a quantity, and lupe.perf counts them.
+local hardware = { summary = "the processor's counters", cost = 1, observes = true }
 
-local hardware = { summary = "the processor's counters", cost = 1 }
-
-local DEVICES = "/sys/bus/event_source/devices/"
-
----perf_hw_id by quantity, and by perf's name for those that are no portable quantity.
-local GENERIC = {
-  cycles = 0,
-  instructions = 1,
-  branches = 4,
-  branch_misses = 5,
-  ref_cycles = 9,
-  ["cache-references"] = 2,
-  ["cache-misses"] = 3,
-  ["stalled-cycles-frontend"] = 7,
-  ["stalled-cycles-backend"] = 8,
-}
-
----@type { type: integer, cpus?: string }[]?
-local core_pmus
-
----One PMU, or one for each kind of core.
-local function find_core_pmus()
-  if core_pmus then return core_pmus end
-  core_pmus = {}
-  for _, name in ipairs(machine.list(DEVICES)) do
-    if name == "cpu" or name:find "^cpu_" or name:find "^armv%d" or name:find "^apple_" then
-      local kind = tonumber((machine.read(DEVICES .. name .. "/type")))
-      core_pmus[#core_pmus + 1] = kind and { type = kind, cpus = machine.read(DEVICES .. name .. "/cpus") }
-    end
-  end
-  return core_pmus
-end
-
----@type table<string, lupe.PerfEvent>
-local events = {}
+---@type table<string, { [1]: lupe.Recipe?, [2]: lupe.Refusal? }>
+local known = {}
 
 ---@param name string
----@return lupe.PerfEvent
-local function event_of(name)
-  if events[name] then return events[name] end
-  local codes, pmus = {}, find_core_pmus()
-  for _, pmu in ipairs(pmus) do
-    local code = { type = 0, config = GENERIC[name] }
-    if #pmus > 1 then -- a generic event names its PMU in the upper half of config
-      local cpus = require "lupe.cpus"
-      code.config_high, code.cpus =
-        pmu.type, cpus.set((pmu.cpus or "") ~= "" and cpus.numbers(pmu.cpus) or {})
-    end
-    codes[#codes + 1] = code
-  end
-  events[name] = { name = name, codes = codes, user_only = true }
-  return events[name]
+---@param cpus? integer[] The work stays on these.
+---@return lupe.Recipe?
+---@return lupe.Refusal?
+local function recipe_of(name, cpus)
+  local quantity = require("lupe.quantities")[name]
+  if quantity and not quantity.pmu then return nil end
+  local key = cpus and name .. " " .. table.concat(cpus, ",") or name
+  known[key] = known[key] or { require("lupe.families").recipe(name, { cpus = cpus }) }
+  return known[key][1], known[key][2]
 end
 
----@return lupe.Refusal
-local function no_pmu()
-  if not machine.processor().virtual then
-    return { reason = "the kernel has no driver for this CPU's PMU" }
+---Whether another source could count the very quantity in this measurement.
+---@param name string
+---@param context lupe.Context
+---@return boolean
+local function has_better_source(name, context)
+  local mode = context.mode or {}
+  if (context.source or ""):lower() == "hardware" or mode.scope or mode.unpinned then return false end
+  local parts = require("lupe.quantities")[name].parts or { [name] = 1 }
+  for _, source in ipairs(require("lupe.sources").all()) do
+    local usable = source.distorts == "translated"
+      and (not context.in_process or source.active and source.active(context))
+    if
+      usable
+      and (
+        source.offers(name, context) or source.offers(next(parts) --[[@as string]], context)
+      )
+    then
+      return true
+    end
   end
-  return { reason = "this virtual machine exposes no PMU", remedy = "Turn on the hypervisor's virtual PMU." }
+  return false
 end
 
 function hardware.offers(name, context)
-  if not GENERIC[name] then return false end
-  if #find_core_pmus() == 0 then return false, no_pmu() end
+  local recipe, refusal = recipe_of(name, context.cpus)
+  if not recipe then return false, refusal end
+  if recipe.substitute and has_better_source(name, context) then
+    return false, { reason = ("in place of %s, this CPU counts %s"):format(name, recipe.substitute) }
+  end
   if context.explaining then return true end
-  return require("lupe.perf").can_count(event_of(name))
+  return require("lupe.perf").can_count(recipe, context.mode)
 end
 
 ---@param request lupe.Request
----@return lupe.PerfEvent[]
-local function events_for(request)
-  local list = {}
+---@return lupe.PerfItem[]
+local function items_for(request)
+  local items = {}
   for i, name in ipairs(request.names) do
-    list[i] = event_of(name)
+    items[i] = require("lupe.perf").item(name, (assert(recipe_of(name, request.cpus))))
   end
-  return list
+  return items
 end
 
-function hardware.prepare(request) return require("lupe.perf").session(events_for(request), request.cpus) end
+function hardware.prepare(request) return require("lupe.perf").session(items_for(request), request, true) end
 
-function hardware.open(request) return require("lupe.perf").handle(events_for(request)) end
+function hardware.open(request) return require("lupe.perf").handle(items_for(request)) end
 
 return hardware --[[@as lupe.Source]]

@@ -2,31 +2,61 @@
 -- migrations and the share of each CPU, but only where they count the very same thing.
 local core = require "lupe.core"
 
-local kernel = { summary = "process accounting and software events", cost = 0 }
+local kernel = { summary = "process accounting and software events", cost = 0, observes = true }
 
----Each reads a usage: user and system time, minor and major faults, voluntary and involuntary switches.
----@type table<string, fun(usage: number[]): number>
-local ACCOUNTED = {
-  cpu_time = function(usage) return usage[1] + usage[2] end,
-  user_time = function(usage) return usage[1] end,
-  system_time = function(usage) return usage[2] end,
-  page_faults = function(usage) return usage[3] + usage[4] end,
-  major_faults = function(usage) return usage[4] end,
-  context_switches = function(usage) return usage[5] + usage[6] end,
-  involuntary_switches = function(usage) return usage[6] end,
-}
-
----These happen inside the kernel. Counted in user mode alone they would be too low, or a false zero.
----@type table<string, lupe.PerfEvent>
-local EVENTS = {}
-for name, config in pairs { page_faults = 2, context_switches = 3, cpu_migrations = 4 } do
-  EVENTS[name] = { name = name, codes = { { type = 1, config = config } } }
+---@param name string
+---@param config integer
+---@param details table
+---@return fun(): lupe.Recipe
+local function software(name, config, details)
+  local recipe
+  return function()
+    recipe = recipe or require("lupe.perf").software(name, config, details)
+    return recipe
+  end
 end
 
+---Faults happen inside the kernel too. Counted in user mode alone they would be too few.
+local EVERYWHERE = { modes = "both" }
+
+---A usage is user and system time, minor and major faults, voluntary and involuntary switches.
+---@type lupe.Accounted
+local KNOWN = {
+  cpu_time = {
+    of_usage = function(usage) return usage[1] + usage[2] end,
+    recipe = software("cpu_time", 1, { scale = 1e-9 }),
+    live = "anywhere",
+    seconds = true,
+  },
+  user_time = { of_usage = function(usage) return usage[1] end, live = "anywhere", seconds = true },
+  system_time = { of_usage = function(usage) return usage[2] end, live = "anywhere", seconds = true },
+  page_faults = {
+    of_usage = function(usage) return usage[3] + usage[4] end,
+    recipe = software("page_faults", 2, EVERYWHERE),
+    live = "tasks",
+  },
+  major_faults = {
+    of_usage = function(usage) return usage[4] end,
+    recipe = software("major_faults", 6, EVERYWHERE),
+    live = "tasks",
+  },
+  context_switches = {
+    of_usage = function(usage) return usage[5] + usage[6] end,
+    recipe = software("context_switches", 3, EVERYWHERE),
+  },
+  involuntary_switches = { of_usage = function(usage) return usage[6] end },
+  cpu_migrations = { recipe = software("cpu_migrations", 4, EVERYWHERE) },
+}
+
 function kernel.offers(name, context)
-  if name ~= "cpu_migrations" then return ACCOUNTED[name] ~= nil end
-  if context.explaining then return true end
-  return require("lupe.perf").can_count(EVENTS.cpu_migrations)
+  local quantity, mode = KNOWN[name], context.mode
+  if not quantity or context.explaining then return quantity ~= nil end
+  if mode and (mode.scope or mode.unpinned) then
+    local route, refusal = require("lupe.accounting").route(quantity, mode)
+    return route ~= nil, refusal
+  end
+  if quantity.of_usage then return true end
+  return require("lupe.perf").can_count(quantity.recipe())
 end
 
 ---@param names string[]
@@ -34,60 +64,79 @@ end
 ---@param counts table<string, number>
 local function account(names, usage, counts)
   for i = 1, #names do
-    local formula = ACCOUNTED[names[i]]
+    local formula = KNOWN[names[i]].of_usage
     if formula then counts[names[i]] = formula(usage) end
   end
 end
 
----@param request lupe.Request
----@return lupe.PerfEvent[]
-local function events_for(request)
-  local by_cpu, events = request.cpus and #request.cpus > 1 and #request.required > 0, {}
-  for _, name in ipairs(request.names) do
-    if by_cpu or not ACCOUNTED[name] then
-      events[#events + 1] = name == "cpu_time" and require("lupe.perf").task_clock or EVENTS[name]
+---@param names string[]
+---@param in_columns? boolean Whether events must also split what the accounts give as a whole.
+---@return lupe.PerfItem[]
+local function items_for(names, in_columns)
+  local items = {}
+  for _, name in ipairs(names) do
+    local quantity = KNOWN[name]
+    if quantity.recipe and (in_columns or not quantity.of_usage) then
+      items[#items + 1] = require("lupe.perf").item(name, quantity.recipe())
     end
   end
-  return events
+  return items
+end
+
+---Puts the accounts of a command that has ended into the events' report.
+---@param report lupe.Report
+---@param request lupe.Request
+---@param usage number[]
+---@return lupe.Report
+local function settle(report, request, usage)
+  local accounted = {}
+  account(request.names, usage, accounted)
+  report.missing_in_columns, report.steps = report.missing_in_columns or {}, nil
+  for name, count in pairs(accounted) do
+    local in_rows = report.rows[2] and report.rows[1].counts[name] and not report.missing[name]
+    -- Events miss the start of exec and the end of exit, so their time would be less than the user time.
+    if not in_rows or KNOWN[name].seconds then report.total[name] = count end
+    report.missing_in_columns[name], report.missing[name] = report.missing[name], nil
+  end
+  return report
+end
+
+---@param request lupe.Request
+---@return lupe.Session
+local function command_session(request)
+  local mode = request.mode or {}
+  if mode.sampled then return require("lupe.accounting").session(KNOWN, request) end
+  local in_columns = mode.per_thread or request.cpus and #request.cpus > 1 and #request.required > 0
+  local items = items_for(request.names, in_columns)
+  if items[1] then return require("lupe.perf").session(items, request) end
+  return { collect = function() return { total = {}, rows = {}, missing = {} } end }
 end
 
 function kernel.prepare(request)
-  local events = events_for(request)
-  local counting = #events > 0 and require("lupe.perf").session(events, request.cpus) or {}
-  local function collect(_, outcome)
-    local report, accounted = counting.collect and counting:collect(outcome) or { missing = {} }, {}
-    account(request.names, outcome.usage, accounted)
-    report.total, report.missing_in_columns = report.total or {}, {}
-    for name, count in pairs(accounted) do
-      local in_rows = report.rows and report.rows[1].counts[name] and not report.missing[name]
-      -- Events miss the start of exec and the end of exit, so their time would be less than the user time.
-      if not in_rows or name == "cpu_time" then report.total[name] = count end
-      report.missing_in_columns[name], report.missing[name] = report.missing[name], nil
-    end
-    if report.rows and report.quality then -- only the events miss what ran outside the list
-      local mark = report.quality["*"]
-      report.quality = {}
-      for name in pairs(report.rows[1].counts) do
-        report.quality[name] = mark
-      end
-    end
-    return report
+  if request.mode and (request.mode.scope or request.mode.unpinned) then
+    return require("lupe.accounting").session(KNOWN, request)
   end
-  return { attach = counting.attach, collect = collect, close = counting.close }
+  local session = command_session(request)
+  local collect = session.collect
+  function session:collect(outcome)
+    local report = collect(self, outcome)
+    return outcome.usage and settle(report, request, outcome.usage) or report
+  end
+  return session
 end
 
 function kernel.open(request)
   local names, own_usage = request.names, core.process.own_usage
-  local events = events_for { names = names, required = {}, wanted = {} }
-  local accounting = require("lupe.sources").handle(6, function(usage)
+  local items = items_for(names)
+  local accounts = require("lupe.sources").handle(6, function(usage)
     usage[1], usage[2], usage[3], usage[4], usage[5], usage[6] = own_usage()
   end, function(usage, counts) account(names, usage, counts) end)
-  if #events == 0 then return accounting end
-  local counting = require("lupe.perf").handle(events)
+  if #items == 0 then return accounts end
+  local counting = require("lupe.perf").handle(items)
   local both = {}
   for _, method in ipairs { "start", "stop", "read", "close" } do
     both[method] = function(_, counts)
-      accounting[method](accounting, counts)
+      accounts[method](accounts, counts)
       return counting[method](counting, counts)
     end
   end

@@ -1,7 +1,7 @@
 -- The core clock, timed right after the work while the CPU still runs at its working speed.
 local core = require "lupe.core"
 
-local probe = { summary = "a timed chain of dependent instructions", cost = 2 }
+local probe = { summary = "a timed chain of dependent instructions", cost = 2, observes = true }
 
 function probe.offers(name) return name == "clock" end
 
@@ -21,7 +21,13 @@ local function measure(cpus)
 end
 
 function probe.prepare(request)
-  return { collect = function() return measure(request.cpus) end }
+  local function collect() return measure(request.cpus) end
+  -- A probe takes CPU time from the work, so a timeline has one for each sample only if the clock is its subject.
+  local function sample()
+    return request.required[1] and collect()
+      or { missing = { clock = { reason = "only the CLOCK group probes the clock in each interval" } } }
+  end
+  return { collect = collect, sample = sample }
 end
 
 function probe.open()

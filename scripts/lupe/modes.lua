@@ -1,0 +1,259 @@
+local command = require "lupe.command"
+local core = require "lupe.core"
+local errors = require "lupe.errors"
+local fold = require "lupe.fold"
+local result = require "lupe.result"
+
+local now = core.system.now
+
+---Measurements other than one total for one command: whole CPUs, a running process, timelines and rotation.
+local modes = {}
+
+---What sources see as `mode` in a context and in a request.
+---@class lupe.Mode
+---@field scope? "cpus"|"process" What is counted, if not the command.
+---@field cpus? integer[] The CPUs of the columns.
+---@field pid? integer
+---@field unpinned? boolean The command runs anywhere, but counts only on these CPUs.
+---@field per_thread? boolean Totals for each thread are asked for, whatever they cost.
+---@field sampled? boolean Counts are read while the work goes on.
+---@field every? number Seconds between samples.
+---@field turns? table<string, true>[] Under rotation, the names that each group needs.
+
+---@class lupe.ModeRun : lupe.Mode
+---@field options lupe.MeasureOptions
+---@field plan lupe.Plan
+---@field sums lupe.Folded[] Under rotation, each group's counts.
+local Mode = {}
+Mode.__index = Mode
+
+local SHORTEST_INTERVAL = 1e-5
+local COMMAND_KEYS = { "skip", "env", "stdin", "stdout", "stderr" }
+local CONFLICTS = {
+  { "seconds", "run", "a measurement lasts either a given time or as long as a command" },
+  { "pid", "system_wide", "a measurement is either of a process or of whole CPUs" },
+  { "only_on", "cpus", "a pinned command is counted on the CPUs that it is pinned to" },
+  { "native_time", "every", "a timeline is of one run, so it has no native time" },
+  { "native_time", "rotate", "rotation is within one run, so it has no native time" },
+  { "per_thread", "every", "a timeline has columns for CPUs, not for threads" },
+  { "per_thread", "rotate", "rotation has columns for CPUs, not for threads" },
+  { "per_thread", "cpus", "pinned work has columns for CPUs, not for threads" },
+  { "per_thread", "system_wide", "counts of whole CPUs cannot be split by thread" },
+}
+
+---@param options table
+local function check(options)
+  if options.fn then errors.raise "a function is measured as a whole, in this process" end
+  for _, conflict in ipairs(CONFLICTS) do
+    if options[conflict[1]] and options[conflict[2]] then errors.raise(conflict[3]) end
+  end
+  for _, key in ipairs(options.run and {} or COMMAND_KEYS) do
+    if options[key] then errors.raise(("'%s' applies to a command, and there is none"):format(key)) end
+  end
+  if not options.run and not options.pid and (options.only_on or options.per_thread) then
+    errors.raise "neither a command nor a process is given"
+  end
+  for _, key in ipairs { "seconds", "every", "rotate" } do
+    local seconds = options[key] or 1
+    if seconds ~= seconds or seconds < SHORTEST_INTERVAL then
+      errors.raise(("a time of %g s is too short; the least is 10 us"):format(seconds))
+    end
+  end
+end
+
+---@param pid number
+local function check_process(pid)
+  local status = pid % 1 == 0
+    and pid > 0
+    and pid < 2 ^ 31
+    and require("lupe.files").read(("/proc/%d/status"):format(pid))
+  if not status then errors.raise(("there is no process %s"):format(pid)) end
+  local leader = tonumber(tostring(status):match "\nTgid:%s*(%d+)")
+  if leader ~= pid then
+    errors.raise(("%d is a thread, not a process"):format(pid), ("Its process is %d."):format(leader))
+  end
+end
+
+---@param options lupe.MeasureOptions
+---@param resolve fun(list?: lupe.CpuList): integer[]?
+---@param cpus? integer[] Those of `options.cpus`.
+---@return lupe.ModeRun
+function modes.new(options, resolve, cpus)
+  check(options)
+  local self =
+    { options = options, cpus = cpus, pid = options.pid, per_thread = options.per_thread, sums = {} }
+  self.every, self.sampled = options.every, (options.every or options.rotate) ~= nil
+  local wide = options.system_wide or not options.run and not options.pid
+  if options.pid then
+    check_process(options.pid)
+    self.scope, self.cpus = "process", resolve(options.only_on) or cpus
+  elseif wide then
+    local listed = wide ~= true and resolve(wide --[[@as lupe.CpuList]])
+    self.scope, self.cpus = "cpus", listed or cpus or require("lupe.machine").online_cpus()
+  elseif options.only_on then
+    self.unpinned, self.cpus = true, resolve(options.only_on)
+  end
+  return setmetatable(self, Mode)
+end
+
+---Puts what a tool's options -c, --system-wide, -p, -S, -t, -T, --per-thread and --execpid say into a request.
+---@param request lupe.MeasureOptions
+---@param options table<string, any>
+---@param logical? boolean As for lupe.cpus.
+function modes.read_options(request, options, logical)
+  local listed = options.cpus and require "lupe.cpus"(options.cpus, { logical = logical })
+  if listed and request.cpus then
+    errors.raise(
+      "-c and -C exclude each other",
+      "-C LIST --system-wide pins the command and counts whole CPUs."
+    )
+  end
+  request.pid, request.seconds, request.per_thread = options.pid, options.stethoscope, options.per_thread
+  request.every, request.rotate, request.system_wide = options.timeline, options.rotate, options.system_wide
+  if listed then request[(options.pid or options.execpid) and "only_on" or "system_wide"] = listed end
+end
+
+---Takes note of the plan, before the sources prepare.
+---@param plan lupe.Plan
+function Mode:adopt(plan)
+  self.plan, self.turns = plan, self.options.rotate and {}
+  for i, planned in ipairs(self.turns and plan.groups or {}) do
+    local names, lists = {}, { planned.group.counts }
+    for _, metric in ipairs(planned.metrics) do
+      lists[#lists + 1], lists[#lists + 2] = metric.reads, metric.may_read
+    end
+    for _, list in ipairs(lists) do
+      for _, name in ipairs(list) do
+        names[planned.events[name] or name] = true
+        for part in pairs(plan.sums[name] or {}) do
+          names[part] = true
+        end
+      end
+    end
+    self.turns[i] = names
+  end
+end
+
+---One interval of a timeline.
+---@class lupe.Interval
+---@field at number Its end, in seconds since the start.
+---@field folded lupe.Folded
+---@field plan lupe.Plan
+---@field turn? integer Under rotation, the one group that it has.
+
+---@param self lupe.ModeRun
+---@param sessions lupe.Session[]
+---@return fun(outcome: lupe.Outcome) end_interval
+local function sampler(self, sessions)
+  local intervals, options, last, turn_start = require "lupe.intervals", self.options, 0, 0
+  local read, turn = intervals.reader(self.plan, sessions, self.cpus), self.turns and 1
+  return function(outcome)
+    local at = math.max(outcome.time, last)
+    local interval = { at = at, folded = read(outcome, at - last), plan = self.plan, turn = turn }
+    last = at
+    if turn then self.sums[turn] = intervals.add(self.sums[turn], interval.folded) end
+    if
+      turn
+      and outcome.running
+      and at - turn_start >= options.rotate - (self.every or options.rotate) / 2
+    then
+      turn, turn_start = turn % #self.turns + 1, at
+      for _, session in ipairs(sessions) do
+        if session.turn then session:turn(turn) end
+      end
+    end
+    if options.on_interval then options.on_interval(interval) end
+  end
+end
+
+---Waits with no command: for the time, the end of the process, or a signal.
+---@param self lupe.ModeRun
+---@param hooks lupe.RunOptions
+---@param elapsed fun(): number
+---@return lupe.Outcome
+local function keep_vigil(self, hooks, elapsed)
+  local vigil, problem = core.vigil.open(self.pid)
+  if not vigil then return errors.raise("cannot wait for the process: " .. problem) end
+  local seconds = self.options.seconds or math.huge
+  local outcome = errors.ensure(function()
+    hooks.attach()
+    local pause = hooks.every or math.huge
+    while true do
+      local left = seconds - elapsed()
+      local last = pause >= left - SHORTEST_INTERVAL
+      local ended, signal = vigil:wait(last and left or pause)
+      if ended or signal or last or elapsed() >= seconds then
+        return { time = elapsed(), status = 0, interruption = signal }
+      end
+      pause = hooks.poll() or pause
+    end
+  end, function() vigil:close() end)
+  if not hooks.wrapper then command.obey(outcome.interruption) end
+  return outcome
+end
+
+---Stands in for lupe.command.run.
+---@param launch? lupe.Launch
+---@param hooks lupe.RunOptions The sessions' own.
+---@param sessions lupe.Session[]
+---@return lupe.Outcome
+function Mode:run(launch, hooks, sessions)
+  local step = self.every or self.options.rotate
+  local sample, due, start = step and sampler(self, sessions), step or math.huge, 0
+  local so_far, own = { running = true }, { wrapper = hooks.wrapper }
+  local function elapsed() return now() - start end
+  function own.attach(pid)
+    if hooks.attach then hooks.attach(pid) end
+    for _, session in ipairs(sessions) do
+      if session.begin then session:begin() end
+    end
+    so_far.pid, start = pid, now()
+  end
+  -- Samples keep to their grid. One that comes late covers the longer time, and none is made up for.
+  function own.poll()
+    if hooks.poll then hooks.poll() end
+    if not sample then return nil end
+    so_far.time = elapsed()
+    if so_far.time >= due - SHORTEST_INTERVAL then
+      due = (math.floor((so_far.time + SHORTEST_INTERVAL) / step) + 1) * step
+      sample(so_far)
+    end
+    return math.min(due - elapsed(), hooks.every or math.huge)
+  end
+  own.every = step and math.min(step, hooks.every or step) or hooks.every
+  local outcome = launch and command.run(launch, own) or keep_vigil(self, own, elapsed)
+  if self.scope then outcome.survivors = false end
+  if sample then sample(outcome) end
+  return outcome
+end
+
+local NO_TURN = { reason = "the measurement ended before this group's turn", remedy = "Rotate faster." }
+
+---The result of the run, with what was counted. Under rotation, each group's entry covers its own turns.
+---@param whole lupe.Folded
+---@param document table The keys that go beside `results`.
+---@return lupe.Result
+function Mode:result(whole, document)
+  document.scope, document.pid = self.scope, self.pid
+  if not self.turns then return result.of_run(self.plan, whole, document) end
+  document.results = {}
+  for i, planned in ipairs(self.plan.groups) do
+    local sum = self.sums[i]
+      or {
+        total = { counts = {} },
+        columns = {},
+        missing = setmetatable({}, { __index = function() return NO_TURN end }),
+        missing_in_columns = {},
+        time_source = whole.time_source,
+      }
+    for _, column in ipairs(self.sums[2] and { sum.total, unpack(sum.columns) } or {}) do
+      for name in pairs(column.counts) do
+        fold.mark(column, name, { incomplete = "it covers only this group's turns" })
+      end
+    end
+    document.results[i] = result.entry(planned, self.plan, sum)
+  end
+  return result.new(document)
+end
+
+return modes
