@@ -1,0 +1,209 @@
+-- Builds machines for $LUPE_SYSROOT: two sockets of two cores with two threads. CPU n + 4 shares the core of CPU n.
+local lfs = require "lfs"
+local support = require "support"
+
+local sysfs = { CPU = "/sys/devices/system/cpu/" }
+
+local Tree = {}
+Tree.__index = Tree
+
+-- Writes files, named from `folder` on.
+function Tree:put(folder, contents)
+  for name, content in pairs(contents) do
+    local path = self.root .. folder .. name
+    for after in path:gmatch "[^/]()/" do
+      lfs.mkdir(path:sub(1, after))
+    end
+    local file = assert(io.open(path, "wb"))
+    file:write(type(content) == "number" and ("%.17g"):format(content) or content, "\n")
+    file:close()
+  end
+  return self
+end
+
+function Tree:get(path) return ((support.read(self.root .. path) or ""):gsub("\n$", "")) end
+
+-- Every setting's value by its path, to compare before and after.
+function Tree:snapshot()
+  local values = {}
+  local function visit(folder)
+    for name in lfs.dir(self.root .. folder) do
+      local path = folder .. name
+      local mode = name:sub(1, 1) ~= "." and lfs.symlinkattributes(self.root .. path, "mode")
+      if mode == "directory" and path ~= "/run" and name ~= "topology" and not name:find "^cache" then
+        visit(path .. "/")
+      elseif mode == "file" and name == "msr" then
+        values[path] = self:register(path:match "%d+", 0x1A4) .. self:register(path:match "%d+", 0xC0000108)
+      elseif mode == "file" then
+        values[path] = self:get(path):match "%[(.-)%]" or self:get(path)
+      end
+    end
+  end
+  visit "/"
+  return values
+end
+
+function Tree:options(more)
+  local options = more or {}
+  options.env = options.env or {}
+  options.env.LUPE_SYSROOT = self.root
+  return options
+end
+
+local function split(words)
+  if type(words) == "table" then return words end
+  local list = {}
+  for word in words:gmatch "%S+" do
+    list[#list + 1] = word
+  end
+  return list
+end
+
+-- Runs `lupe WORDS`, a list or a string to split at spaces.
+function Tree:lupe(words, options) return support.lupe(split(words), self:options(options)) end
+
+-- The same, but it must succeed. Returns what it printed.
+function Tree:ok(words, options)
+  local run = self:lupe(words, options)
+  assert(run.status == 0, run.err)
+  return run.out, run
+end
+
+function Tree:json(words, options) return require("lupe.json").decode((self:ok(words, options))) end
+
+-- It must fail with these words, and change and print nothing.
+function Tree:refuses(words, message, options)
+  local before = self:snapshot()
+  local run = self:lupe(words, options)
+  assert(run.status ~= 0 and run.out == "", "expected a refusal:\n" .. run.out)
+  support.contains(run.err, message)
+  require("luassert").same(before, self:snapshot())
+  return run
+end
+
+function Tree:likwid(tool, words, options)
+  local link = support.root .. "/build/lib/lupe/likwid/bin/likwid-" .. tool
+  return support.run({ link, unpack(split(words)) }, self:options(options))
+end
+
+function Tree:as_user(words, options)
+  local argv, prefix = support.ordinary_user()
+  argv[#argv + 1] = prefix .. "/bin/lupe"
+  table.move(split(words), 1, #split(words), #argv + 1, argv)
+  return support.run(argv, self:options(options))
+end
+
+-- Reads a register as 16 hexadecimal digits, or writes it. A sparse file stands for the device.
+function Tree:register(cpu, number, digits)
+  local path = ("%s/dev/cpu/%d/msr"):format(self.root, cpu)
+  if digits and not lfs.attributes(path) then self:put(("/dev/cpu/%d/"):format(cpu), { msr = "" }) end
+  local file = assert(io.open(path, "r+b"))
+  file:seek("set", number)
+  if digits then
+    file:write((digits:gsub("..", function(pair) return string.char(tonumber(pair, 16)) end)):reverse())
+  end
+  local bytes = not digits and file:read(8) or ""
+  file:close()
+  return (bytes:reverse():gsub(".", function(byte) return ("%02x"):format(byte:byte()) end))
+end
+
+local DRIVERS = {
+  intel_pstate = {
+    base_frequency = 2000000,
+    scaling_governor = "powersave",
+    scaling_available_governors = "performance powersave",
+    energy_performance_preference = "balance_performance",
+    energy_performance_available_preferences = "default performance balance_performance balance_power power ",
+  },
+  ["amd-pstate-epp"] = {
+    boost = 1,
+    scaling_governor = "powersave",
+    scaling_available_governors = "performance powersave",
+    energy_performance_preference = "balance_power",
+    energy_performance_available_preferences = "default performance balance_performance balance_power power ",
+  },
+  ["acpi-cpufreq"] = { scaling_available_frequencies = "3000000 2399000 2000000 1500000 1000000 " },
+  cppc_cpufreq = { energy_performance_preference_val = 128 },
+}
+
+function sysfs.policy(cpu) return ("%scpufreq/policy%d/"):format(sysfs.CPU, cpu) end
+
+-- Gives each CPU a policy of this driver, from 1 to 3 GHz.
+function Tree:cpufreq(driver)
+  for cpu = 0, 7 do
+    self:put(sysfs.policy(cpu), {
+      affected_cpus = cpu,
+      scaling_driver = driver,
+      scaling_governor = "schedutil",
+      scaling_available_governors = "userspace performance schedutil ",
+      cpuinfo_min_freq = 1000000,
+      cpuinfo_max_freq = 3000000,
+      scaling_min_freq = 1000000,
+      scaling_max_freq = 3000000,
+      scaling_cur_freq = 1500000,
+    })
+    self:put(sysfs.policy(cpu), DRIVERS[driver])
+  end
+  return self:put(
+    sysfs.CPU,
+    driver == "intel_pstate" and { ["intel_pstate/no_turbo"] = 0 } or { ["cpufreq/boost"] = 1 }
+  )
+end
+
+-- `processor` is such as "GenuineIntel 6 143".
+function sysfs.machine(processor)
+  local tree = setmetatable({ root = support.folder() }, Tree)
+  local vendor, family, model = (processor or "GenuineIntel 6 143"):match "(%a+) (%d+) (%d+)"
+  local info =
+    "processor\t: 0\nvendor_id\t: %s\ncpu family\t: %s\nmodel\t\t: %s\nmodel name\t: Test CPU\nstepping\t: 1"
+  tree:put(
+    "/proc/",
+    { cpuinfo = info:format(vendor, family, model), ["sys/kernel/random/boot_id"] = "first" }
+  )
+  tree:put(sysfs.CPU, { online = "0-7" })
+  for cpu = 0, 7 do
+    local core, socket = cpu % 4, math.floor(cpu % 4 / 2)
+    tree:put(("%scpu%d/topology/"):format(sysfs.CPU, cpu), {
+      physical_package_id = socket,
+      core_id = core % 2,
+      thread_siblings_list = core .. "," .. core + 4,
+      thread_siblings = ("%x"):format(0x11 * 2 ^ core),
+      core_siblings_list = socket == 0 and "0-1,4-5" or "2-3,6-7",
+      core_siblings = socket == 0 and "33" or "cc",
+    })
+  end
+  return tree
+end
+
+local RECORDED = support.root .. "/../shared/data/machines/sysfs/"
+
+-- The names of the recorded machines, which may be absent.
+function sysfs.recorded_names()
+  local names = {}
+  for _, file in ipairs(require("lupe.files").list(RECORDED)) do
+    names[#names + 1] = file:match "^(.*)%.tar%.bz2$"
+  end
+  return names
+end
+
+-- A copy of the CPU files of a recorded machine, or nil.
+function sysfs.recorded(name)
+  local archive, root = RECORDED .. name .. ".tar.bz2", support.folder()
+  if not lfs.attributes(archive) then return nil end
+  local wanted = { "--wildcards", "*/sys/devices/system/cpu", "*/proc" }
+  local run = support.run {
+    "tar",
+    "xf",
+    archive,
+    "-C",
+    root,
+    "--strip-components=1",
+    "--exclude=cache",
+    unpack(wanted),
+  }
+  assert(run.status == 0, run.err)
+  support.run { "chmod", "-R", "u+w", root }
+  return setmetatable({ root = root }, Tree)
+end
+
+return sysfs
