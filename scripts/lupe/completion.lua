@@ -143,8 +143,9 @@ end
 ---@return string[]
 local function event_names()
   local names = {}
-  for _, kind in ipairs(require("lupe.families").kinds()) do
-    for name, event in pairs(kind.family.events) do
+  local families = require "lupe.families"
+  for _, family in ipairs { families.find(), families.find "generic" } do
+    for name, event in pairs(family.events) do
       names[#names + 1] = event and name or nil
     end
   end

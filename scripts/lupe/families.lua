@@ -17,7 +17,7 @@ local families = {}
 ---@field modes? "kernel"|"both" Where it counts, if not in user mode alone.
 ---@field scale? number A recipe multiplies its count by this.
 ---@field unit? string Of the scaled count.
----@field description? string
+---@field alias? string It counts only where the kernel offers an event of this name.
 
 ---How to count a quantity or a named event.
 ---@class lupe.Recipe
@@ -42,7 +42,7 @@ local families = {}
 ---@field pmu string "cpu", or on a hybrid CPU "cpu_core" or "cpu_atom".
 ---@field family lupe.Family
 
-local FIELDS = { pmu = true, leader = true, width = true, scale = true, unlisted = true }
+local FIELDS = { pmu = true, leader = true, width = true, scale = true, alias = true }
 
 ---@param key string
 ---@return string
@@ -124,10 +124,9 @@ local made = {}
 function families.event(kind, name)
   local entry, id = kind.family.events[name], ("%s %s %s"):format(kind.family.id, kind.pmu, name)
   if made[id] or not entry then return made[id] end
-  local event =
-    { name = name, pmu = entry.pmu or kind.pmu, terms = {}, width = entry.width, scale = entry.scale }
-  for term, value in pairs(entry) do
-    if not FIELDS[term] then event.terms[term] = value end
+  local event = { name = name, pmu = kind.pmu, terms = {} }
+  for key, value in pairs(entry) do
+    (FIELDS[key] and event or event.terms)[key] = value
   end
   event.leader = entry.leader and families.event(kind, entry.leader)
   made[id] = event
@@ -140,8 +139,8 @@ local function facts_of(target)
   local readers = {
     smt = function() return not target.key and machine.read "/sys/devices/system/cpu/smt/active" == "1" end,
     sve_bits = function()
-      return not target.key and 8 * (tonumber((machine.read "/proc/sys/abi/sve_default_vector_length")) or 0)
-        or 0
+      local bytes = not target.key and tonumber((machine.read "/proc/sys/abi/sve_default_vector_length"))
+      return 8 * (bytes or 16)
     end,
   }
   return setmetatable({ key = normal_key(target.key or machine.processor().key) }, {
@@ -175,6 +174,7 @@ end
 ---@return lupe.Recipe
 local function bind(kind, rule, facts)
   local events, listed, current, formula = {}, {}, {}, as_function(rule)
+  local substitute
   local function list(event)
     if event.leader then list(event.leader) end
     if not listed[event] then events[#events + 1] = event end
@@ -187,6 +187,7 @@ local function bind(kind, rule, facts)
         errors.raise(("the CPU family %s reads '%s', which it does not define"):format(kind.family.id, name))
       end
       if event then list(event) end
+      substitute = substitute or not event and type(other) == "table" and other.substitute or nil
       readers[name] = event and function() return (current[event] or 0) * (event.scale or 1) end
         or as_function(type(other) == "table" and other[1] or other)
       return readers[name]
@@ -197,10 +198,10 @@ local function bind(kind, rule, facts)
     current = counts
     local value = formula(view, facts)
     -- A ratio of two idle counters adds nothing, and a difference of estimates cannot be less than nothing.
-    return value > 0 and value < math.huge and value or 0
+    return value > 0 and value < math.huge and math.floor(value + 0.5) or 0
   end
   combine(setmetatable({}, { __index = function() return 1 end }))
-  return { events = events, combine = combine }
+  return { events = events, combine = combine, substitute = substitute }
 end
 
 ---@param recipe lupe.Recipe
@@ -209,6 +210,10 @@ local function obstacle(recipe)
   for _, event in ipairs(recipe.events) do
     local codes, refusal = pmu.encode(event)
     if not codes then return refusal end
+    local unit = codes[1].pmu
+    if event.alias and not pmu.alias(unit, event.alias) and pmu.aliases(unit)[1] then
+      return { reason = ("the PMU %s offers no %s event here"):format(unit.name, event.alias) }
+    end
   end
 end
 
@@ -218,22 +223,19 @@ end
 ---@return lupe.Recipe?
 ---@return lupe.Refusal?
 local function recipe_on(kind, name, target)
-  local rule, refusal = kind.family.quantities[name], nil
-  if not rule and quantities[name].parts then
-    rule = quantities[name].parts
-    for part in pairs(rule or {}) do
-      rule = kind.family.quantities[part] and rule
+  local family, parts = kind.family, quantities[name].parts
+  local rule, reason, refusal = family.quantities[name], family.lacks[name], nil
+  if not rule and not reason and parts then
+    rule = parts
+    for part in pairs(parts) do
+      rule, reason = family.quantities[part] and rule, reason or family.lacks[part]
     end
   end
-  if not rule then
-    local reason = kind.family.lacks[name]
-      or ("Lupe knows no event for %s on %s"):format(name, kind.family.name)
-    return nil, { reason = reason }
-  end
+  if not rule then return nil, { reason = reason or "Lupe knows no event for it on " .. family.name } end
   local choices = type(rule) == "table" and rule[1] and rule or { rule } --[[@as table]]
   for _, choice in ipairs(choices) do
     local recipe = bind(kind, choice, facts_of(target))
-    recipe.substitute = choices.substitute
+    recipe.substitute = choices.substitute or recipe.substitute
     local problem = not target.key and obstacle(recipe)
     if not problem then return recipe end
     refusal = refusal or problem

@@ -33,38 +33,99 @@ for precision, about in pairs { dp = { "double", 64 }, sp = { "single", 32 }, hp
   quantities[flops .. "_active"] = { name .. " operations in active lanes", parts = active }
 end
 
-quantities.flops_bf16 = { "bfloat16 operations" }
-quantities.flops_x87 = { "x87 operations" }
+quantities.flops_bf16 = { "bfloat16 operations", pmu = true }
+quantities.flops_x87 = { "x87 operations", pmu = true }
 quantities.fp_instructions = { "floating-point arithmetic instructions" }
 quantities.fp_compares = { "floating-point comparisons" }
 quantities.fp_conversions = { "floating-point conversions" }
 quantities.fp_divides = { "floating-point divide and square-root instructions" }
 
-quantities.instructions = { "instructions executed in user mode" }
+quantities.instructions = { "instructions executed in user mode", pmu = true }
 quantities.int_ops = { "arithmetic, logic, shift and compare instructions on general registers" }
 quantities.int_divides = { "integer divide instructions" }
+quantities.divides =
+  { "divide and square-root instructions", parts = { fp_divides = 1, int_divides = 1 }, pmu = true }
 quantities.vector_int_ops = { "integer instructions on vector registers" }
 quantities.tile_instructions = { "matrix tile instructions" }
 quantities.atomics = { "atomic instructions" }
 quantities.system_calls = { "system calls" }
 quantities.spin_instructions = { "instructions of wait loops that hold `pause`" }
 
-quantities.branches = { "jumps, calls and returns" }
-quantities.conditional_branches = { "conditional jumps" }
-quantities.calls = { "calls" }
-quantities.branch_misses = { "mispredicted branches" }
+quantities.branches = { "jumps, calls and returns", pmu = true }
+quantities.conditional_branches = { "conditional jumps", pmu = true }
+quantities.calls = { "calls", pmu = true }
+quantities.branch_misses = { "mispredicted branches", pmu = true }
 
-quantities.loads = { "loads from memory" }
-quantities.stores = { "stores to memory" }
+quantities.loads = { "loads from memory", pmu = true }
+quantities.stores = { "stores to memory", pmu = true }
 quantities.load_bytes = { "bytes that instructions load" }
 quantities.store_bytes = { "bytes that instructions store" }
-quantities.l2_bytes = { "bytes moved between the first and second cache level" }
-quantities.l3_bytes = { "bytes moved between the second and third cache level" }
-quantities.mem_read_bytes = { "bytes read from main memory" }
-quantities.mem_write_bytes = { "bytes written to main memory" }
 
-quantities.cycles = { "core cycles in user mode" }
-quantities.ref_cycles = { "cycles of the constant reference clock in user mode" }
+quantities.false_sharing_misses = { "misses on a line in which another thread wrote other bytes" }
+quantities.true_sharing_misses = { "misses on a line in which another thread wrote the same bytes" }
+
+-- What goes on inside the processor, which only its counters or a model of it can tell.
+for name, meaning in pairs {
+  l1d_accesses = "accesses to the first-level data cache",
+  l1d_misses = "lines brought into the first-level data cache",
+  l1i_requests = "fetches from the instruction cache",
+  l1i_misses = "fetches that missed the instruction cache",
+  l1i_stall_cycles = "cycles in which a fetch waited for a miss of the instruction cache",
+  l2_requests = "requests to the second cache level",
+  l2_misses = "requests that missed the second cache level",
+  l2_load_bytes = "bytes loaded from the second cache level into the first-level data cache",
+  l2_evict_bytes = "bytes written back from the first cache level",
+  l2_bytes = "bytes moved between the first and second cache level",
+  l3_requests = "requests to the last cache level",
+  l3_misses = "requests that missed the last cache level",
+  l3_load_bytes = "bytes loaded into the second cache level",
+  l3_evict_bytes = "bytes written back from the second cache level",
+  l3_bytes = "bytes moved between the second and third cache level",
+  mem_read_bytes = "bytes read from main memory",
+  mem_write_bytes = "bytes written to main memory",
+  mem_bytes = "bytes read from and written to main memory",
+  local_dram_bytes = "bytes that cores read from the memory of their own NUMA node",
+  remote_dram_bytes = "bytes that cores read from the memory of other NUMA nodes",
+  hitm_local = "loads of a line that another core of the socket held modified",
+  hitm_remote = "loads of a line that a core of another socket held modified",
+  dtlb_load_misses = "loads that missed every level of the TLB",
+  dtlb_store_misses = "stores that missed every level of the TLB",
+  dtlb_misses = "data accesses that missed every level of the TLB",
+  dtlb_load_walk_cycles = "cycles of page walks for loads",
+  dtlb_store_walk_cycles = "cycles of page walks for stores",
+  itlb_misses = "instruction fetches that missed every level of the TLB",
+  itlb_walk_cycles = "cycles of page walks for instruction fetches",
+  divider_cycles = "cycles in which the divider was busy",
+  uops_issued = "micro-operations sent to the back end",
+  uops_executed = "micro-operations executed",
+  uops_retired = "micro-operations retired",
+  stall_cycles = "cycles in which nothing executed",
+  stall_cycles_memory = "stalled cycles with a load outstanding",
+  stall_cycles_l1d_miss = "stalled cycles with a first-level miss outstanding",
+  stall_cycles_l2_miss = "stalled cycles with a second-level miss outstanding",
+  frontend_stall_cycles = "cycles in which the front end delivered nothing",
+  backend_stall_cycles = "cycles in which the back end took nothing",
+  slots = "issue slots: cycles times the width of the core",
+  slots_frontend = "slots that the front end left empty",
+  slots_fetch_latency = "front-end slots of cycles in which it delivered nothing",
+  slots_bad_speculation = "slots spent on wrong paths, and on recovering from them",
+  slots_mispredicts = "slots lost to mispredicted branches",
+  slots_retiring = "slots whose operation retired",
+  slots_heavy = "retiring slots of instructions with several micro-operations",
+  slots_backend = "slots in which the back end took nothing",
+  slots_memory = "back-end slots that waited for memory",
+  slots_smt = "slots that the core's other thread took",
+} do
+  quantities[name] = { meaning, pmu = true }
+end
+quantities.l1d_accesses.parts = { loads = 1, stores = 1 }
+quantities.l2_bytes.parts = { l2_load_bytes = 1, l2_evict_bytes = 1 }
+quantities.l3_bytes.parts = { l3_load_bytes = 1, l3_evict_bytes = 1 }
+quantities.mem_bytes.parts = { mem_read_bytes = 1, mem_write_bytes = 1 }
+quantities.dtlb_misses.parts = { dtlb_load_misses = 1, dtlb_store_misses = 1 }
+
+quantities.cycles = { "core cycles in user mode", pmu = true }
+quantities.ref_cycles = { "cycles of the constant reference clock in user mode", pmu = true }
 quantities.clock = { "the core clock in Hz", mean = true, under_translation = "true" }
 
 quantities.cpu_time = { "seconds on a CPU", under_translation = "timed" }
@@ -110,13 +171,6 @@ for name, meaning in pairs {
   gpu_temperature = "mean degrees Celsius of a GPU",
 } do
   quantities[name] = { meaning, gpu = true, mean = true }
-end
-
-for name in
-  ([[instructions cycles ref_cycles branches conditional_branches calls branch_misses loads stores
-  fp_divides int_divides flops_bf16 flops_x87 l2_bytes l3_bytes mem_read_bytes mem_write_bytes]]):gmatch "%S+"
-do
-  quantities[name].pmu = true
 end
 
 return quantities

@@ -1,0 +1,61 @@
+-- Zen 4 and 5. Each family says how many `slots` a cycle has, and which of them waited for a fetch.
+local OTHER_COMPLEX = "lines from the cache of another core complex, modified or not"
+
+return {
+  include = { "common/zen" },
+  events = {
+    ex_ret_ops = { event = 0xC1 },
+    ex_ret_ucode_ops = { event = 0x1C2 },
+    de_op_queue_empty = { event = 0xA9 },
+    ["fp_ret_x87_fp_ops.all"] = { event = 0x02, umask = 0x07 },
+    ["ls_not_halted_p0_cyc.p0_freq_cyc"] = { event = 0x120, umask = 0x01 },
+    ["bp_l1_tlb_miss_l2_tlb_miss.all"] = { event = 0x85, umask = 0x0F },
+    ["ic_tag_hit_miss.all_instruction_cache_accesses"] = { event = 0x18E, umask = 0x1F },
+    ["ls_any_fills_from_sys.all"] = { event = 0x44, umask = 0xFF },
+    ["ls_dmnd_fills_from_sys.near_cache"] = { event = 0x43, umask = 0x04 },
+    ["ls_dmnd_fills_from_sys.far_cache"] = { event = 0x43, umask = 0x10 },
+    ["de_src_op_disp.all"] = { event = 0xAA, umask = 0x07 },
+    ["de_no_dispatch_per_slot.no_ops_from_frontend"] = { event = 0x1A0, umask = 0x01 },
+    ["de_no_dispatch_per_slot.backend_stalls"] = { event = 0x1A0, umask = 0x1E },
+    ["de_no_dispatch_per_slot.smt_contention"] = { event = 0x1A0, umask = 0x60 },
+    ["ex_no_retire.not_complete"] = { event = 0xD6, umask = 0x02 },
+    ["ex_no_retire.load_not_complete"] = { event = 0xD6, umask = 0xA2 },
+    ["l3_lookup_state.all_coherent_accesses_to_l3"] = { pmu = "amd_l3", event = 0x04, umask = 0xFF },
+    ["l3_lookup_state.l3_miss"] = { pmu = "amd_l3", event = 0x04, umask = 0x01 },
+    ["umc_cas_cmd.rd"] = { pmu = "amd_umc", event = 0x0A, rdwrmask = 1 },
+    ["umc_cas_cmd.wr"] = { pmu = "amd_umc", event = 0x0A, rdwrmask = 2 },
+  },
+  quantities = {
+    ref_cycles = "ls_not_halted_p0_cyc.p0_freq_cyc",
+    flops_x87 = "fp_ret_x87_fp_ops.all",
+    uops_issued = "de_src_op_disp.all",
+    uops_retired = "ex_ret_ops",
+    itlb_misses = "bp_l1_tlb_miss_l2_tlb_miss.all",
+    l1i_requests = "ic_tag_hit_miss.all_instruction_cache_accesses",
+    l1d_misses = "ls_any_fills_from_sys.all",
+    l3_requests = "l3_lookup_state.all_coherent_accesses_to_l3",
+    l3_misses = "l3_lookup_state.l3_miss",
+    mem_read_bytes = { ["umc_cas_cmd.rd"] = 64 },
+    mem_write_bytes = { ["umc_cas_cmd.wr"] = 64 },
+    hitm_local = { "ls_dmnd_fills_from_sys.near_cache", substitute = OTHER_COMPLEX },
+    hitm_remote = { "ls_dmnd_fills_from_sys.far_cache", substitute = OTHER_COMPLEX },
+    frontend_stall_cycles = "de_op_queue_empty",
+    stall_cycles = {
+      "ex_no_retire.not_complete",
+      substitute = "cycles in which retirement waited for an operation",
+    },
+    stall_cycles_memory = {
+      "ex_no_retire.load_not_complete",
+      substitute = "cycles in which retirement waited for a load",
+    },
+    slots_frontend = "de_no_dispatch_per_slot.no_ops_from_frontend",
+    slots_backend = "de_no_dispatch_per_slot.backend_stalls",
+    slots_smt = "de_no_dispatch_per_slot.smt_contention",
+    slots_retiring = "ex_ret_ops",
+    slots_bad_speculation = { uops_issued = 1, uops_retired = -1 },
+    slots_memory = function(e)
+      return e.slots_backend * e["ex_no_retire.load_not_complete"] / e["ex_no_retire.not_complete"]
+    end,
+    slots_heavy = "ex_ret_ucode_ops",
+  },
+}

@@ -1,0 +1,6 @@
+return {
+  name = "Intel Granite Rapids",
+  cpus = { "GenuineIntel-6-A[DE]" },
+  likwid = { "GNR" },
+  include = { "common/rapids", "common/intel_subchannel_memory" },
+}

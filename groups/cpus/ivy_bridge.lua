@@ -1,0 +1,6 @@
+return {
+  name = "Intel Ivy Bridge",
+  cpus = { "GenuineIntel-6-3A" },
+  likwid = { "ivybridge" },
+  include = { "common/ivy_bridge", "common/intel_client_memory" },
+}

@@ -1,0 +1,6 @@
+return {
+  name = "Intel Sandy Bridge-EP",
+  cpus = { "GenuineIntel-6-2D" },
+  likwid = { "sandybridgeEP" },
+  include = { "common/sandy_bridge", "common/intel_server_memory" },
+}

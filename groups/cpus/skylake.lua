@@ -1,0 +1,6 @@
+return {
+  name = "Intel Skylake to Comet Lake",
+  cpus = { "GenuineIntel-6-[4589]E", "GenuineIntel-6-A[56]" },
+  likwid = { "skylake" },
+  include = { "common/skylake", "common/intel_client_memory" },
+}

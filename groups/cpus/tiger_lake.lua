@@ -1,0 +1,6 @@
+return {
+  name = "Intel Tiger Lake",
+  cpus = { "GenuineIntel-6-8[CD]" },
+  likwid = { "TGL" },
+  include = { "common/sunny_cove", "common/intel_free_running_memory" },
+}
