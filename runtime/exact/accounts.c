@@ -34,8 +34,7 @@ static void erase_book(struct book *erased)
 {
     struct book_view view = view_of(erased);
     erase_shared(erased, index_bytes(&view));
-    if (view.term_count * sizeof(book_term) > HUGE_PAGE_BYTES / 8)
-        erase_shared(terms_of(erased), view.term_count * sizeof(book_term));
+    erase_shared(terms_of(erased), view.term_count * sizeof(book_term));
 }
 
 static void add_bank(const struct bank *bank, struct book *of, uint64_t totals[KIND_COUNT])

@@ -2,6 +2,7 @@
 #include "signals.h"
 
 #include "emit.h"
+#include "linker.h"
 #include "sampling.h"
 
 const uint8_t context_index[REGISTER_COUNT] = {
@@ -36,7 +37,6 @@ static void hold(struct thread *thread, const siginfo_t *info, ucontext_t *conte
     thread->held = (struct held_signal){
         .info = *info,
         .mask = *mask,
-        .waiting_mask = *mask,
         .context_flags = context->uc_flags,
         .segments = registers[REG_CSGSFS],
         .error_code = registers[REG_ERR],
@@ -119,11 +119,10 @@ static void run_one_instruction(void *code)
 
 bool is_invalid_instruction(struct thread *thread, const uint8_t *code)
 {
-    uint64_t mask = 0, all_but_faults = ~FAULT_SIGNAL_SET;
-    SYS(rt_sigprocmask, SIG_SETMASK, &all_but_faults, &mask, sizeof mask);
+    uint64_t mask = set_kernel_mask(~FAULT_SIGNAL_SET);
     thread->probed_code = code;
     attempt(run_one_instruction, (void *)code);
-    set_signal_mask(mask);
+    set_kernel_mask(mask);
     return thread->probe_was_invalid;
 }
 
@@ -137,13 +136,21 @@ static void catch_probe(struct thread *thread, int signal, ucontext_t *context)
     go_to(context, attempt_failed);
 }
 
+// A thread may send itself a signal that looks like a fault. That one comes as a system call returns.
+static bool is_caused_by_instruction(const struct thread *thread, const siginfo_t *info, const uint8_t *code)
+{
+    if (!(signal_bit(info->si_signo) & FAULT_SIGNAL_SET) || info->si_code <= 0 ||
+        (info->si_signo == SIGBUS && info->si_code == BUS_MCEERR_AO))
+        return false;
+    return !in_translator(code) || thread->context.pending || code[-2] != 0x0f || code[-1] != 0x05;
+}
+
 void catch_signal(int signal, siginfo_t *info, void *kernel_context)
 {
     ucontext_t *context = kernel_context;
     struct thread *thread = current_thread();
     const uint8_t *code = code_of(context);
-    bool is_caused = signal_bit(signal) & FAULT_SIGNAL_SET && info->si_code > 0 && !thread->is_raising &&
-                     !(signal == SIGBUS && info->si_code == BUS_MCEERR_AO);
+    bool is_caused = is_caused_by_instruction(thread, info, code);
     if (take_sample(thread, info, code))
         return;
     if (is_caused && thread->probed_code) {

@@ -58,11 +58,13 @@ _Noreturn void begin_thread(struct thread *thread);
 
 void begin_thread(struct thread *thread)
 {
+    lock(); // or the process may be ending, and the bank be another's
     thread_attach(thread);
+    unlock();
     if (thread->resets_handlers)
         actions_reset(thread);
     sampling_start(thread);
-    set_signal_mask(thread->held.mask);
+    set_signal_mask(thread, thread->held.mask);
     enter_cache(thread);
     run_thread();
 }
@@ -117,6 +119,7 @@ static long copy_process(struct thread *thread, struct request *request)
     } else {
         accounts_in_child(&inheritance);
         actions_copy(thread, NULL);
+        thread->is_traced = false;
         forget_other_threads(thread);
         thread_attach(thread);
         if (request->flags & CLONE_CLEAR_SIGHAND)
@@ -141,6 +144,6 @@ long emulate_clone(struct thread *thread, long number, const uint64_t arguments[
     if (request.flags & CLONE_NEWPID)
         ledger->foreign_pids = true;
     result = request.flags & CLONE_VM ? share_memory(thread, &request, mask) : copy_process(thread, &request);
-    set_signal_mask(mask);
+    set_signal_mask(thread, mask);
     return result;
 }

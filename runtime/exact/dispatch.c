@@ -34,6 +34,7 @@ static void run_system_call(struct thread *thread, uint64_t length)
 {
     thread->counted_ahead = NO_SITE;
     thread->pc += length;
+    note_cpu(thread);
     leave_cache(thread);
     bool is_done = make_system_call(thread);
     enter_cache(thread);
@@ -88,6 +89,26 @@ static void meet_unknown_instruction(struct thread *thread)
     raise_fault(thread, SIGILL, ILL_ILLOPN, thread->pc);
 }
 
+// Runtimes use `iretq` to load all registers at once. Any other far transfer may change the mode.
+static void run_far_transfer(struct thread *thread)
+{
+    enum { IRETQ = 0xcf48, CODE_SEGMENT = 0x33 };
+    uint16_t opcode = 0;
+    struct {
+        uint64_t pc, code_segment, flags, stack_pointer, stack_segment;
+    } frame;
+    if (!copy_guest(&opcode, (const void *)thread->pc, sizeof opcode) || opcode != IRETQ ||
+        !copy_guest(&frame, (const void *)thread->context.registers[RSP], sizeof frame) ||
+        (uint16_t)frame.code_segment != CODE_SEGMENT || frame.flags & FLAG_TRAP)
+        REFUSE(
+            "%s makes a far transfer or a 32-bit system call (at 0x%x), which the translator cannot follow",
+            program_path, thread->pc);
+    thread->counted_ahead = NO_SITE;
+    thread->pc = frame.pc;
+    thread->context.flags = frame.flags;
+    thread->context.registers[RSP] = frame.stack_pointer;
+}
+
 static void run_site(struct thread *thread, uint32_t site)
 {
     const struct shape *shape = shape_at(site);
@@ -113,9 +134,7 @@ static void run_site(struct thread *thread, uint32_t site)
         REFUSE("%s uses the gs segment (at 0x%x), which the translator needs for itself", program_path,
                thread->pc);
     default:
-        REFUSE(
-            "%s makes a far transfer or a 32-bit system call (at 0x%x), which the translator cannot follow",
-            program_path, thread->pc);
+        run_far_transfer(thread);
     }
 }
 

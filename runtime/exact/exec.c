@@ -12,10 +12,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define TRANSLATOR "/proc/self/exe"
+// /proc/self has no such link once the first thread has ended.
+#define TRANSLATOR "/proc/thread-self/exe"
 
 char ledger_path[64];
-bool is_traced;
 
 static bool gains_privilege(int fd, const struct stat *status)
 {
@@ -186,9 +186,9 @@ static long exec_natively(struct thread *thread, const uint64_t arguments[6], co
     return result;
 }
 
-static const char *process_obstacle(void)
+static const char *process_obstacle(const struct thread *thread)
 {
-    if (is_traced)
+    if (thread->is_traced)
         return "runs under a debugger";
     if (SYS(getuid) != SYS(geteuid) || SYS(getgid) != SYS(getegid))
         return "is started with mixed user or group ids";
@@ -206,7 +206,7 @@ long emulate_exec(struct thread *thread, int folder, uint64_t path_address, uint
     long error = read_guest_path(given, path_address);
     if (error)
         return error;
-    const char *file = names_own_executable(path_address) ? program_path : given;
+    const char *file = names_own_entry(path_address, "exe") ? program_path : given;
     bool is_descriptor = !*given && flags & AT_EMPTY_PATH;
     if (folder == AT_FDCWD || *given == '/')
         format(path, sizeof path, "%s", given);
@@ -219,7 +219,7 @@ long emulate_exec(struct thread *thread, int folder, uint64_t path_address, uint
     if (target.error && !is_descriptor)
         return target.error;
     const char *obstacle = target.error ? "cannot be opened for reading" : target.obstacle;
-    if (!obstacle && !(obstacle = process_obstacle()))
+    if (!obstacle && !(obstacle = process_obstacle(thread)))
         return exec_translated(thread, &target, path, argv, envp);
     if (!target.obstacle && !target.error)
         SYS(close, target.image.fd);

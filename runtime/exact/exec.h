@@ -19,9 +19,6 @@ struct target {
 // Empty when the ledger is private to this process.
 extern char ledger_path[64];
 
-// The program has asked to be traced, so a debugger expects its real addresses.
-extern bool is_traced;
-
 void find_target(struct target *target, int folder, const char *path, int flags);
 
 // Runs the translator on the target. Returns only on failure.

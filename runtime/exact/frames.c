@@ -2,7 +2,6 @@
 #include "signals.h"
 
 #include "guest.h"
-#include "sampling.h"
 
 enum { RED_ZONE_BYTES = 128, SMALLEST_STACK = 2048, LEGACY_STATE_BYTES = 512, STATE_HEADER_BYTES = 64 };
 enum { VECTOR_LAYOUT_OFFSET = 464, PROTECTION_KEY_STATE = 1 << 9, RESTORABLE_FLAGS = 0x40dd5 };
@@ -149,47 +148,70 @@ static bool enter_handler(struct thread *thread, const struct action *action)
     return true;
 }
 
+// What `kill` sent is for any thread. The kernel takes a thread's id for that of its process.
 static void send_to_self(const siginfo_t *info)
 {
-    SYS(rt_tgsigqueueinfo, own_pid(), own_tid(), info->si_signo, info);
+    if (info->si_code == SI_USER)
+        SYS(rt_sigqueueinfo, own_tid(), info->si_signo, info);
+    else
+        SYS(rt_tgsigqueueinfo, own_pid(), own_tid(), info->si_signo, info);
 }
 
-// Lets signals come again.
-static void finish_delivery(struct thread *thread, uint64_t mask)
+// The caller then sets the mask: a signal that came before would record the translator's as the program's.
+static void release_held(struct thread *thread, bool sends_again)
 {
-    uint64_t all = UINT64_MAX;
-    // A signal that comes before the mask is set would record the translator's mask as the program's.
-    SYS(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
+    set_kernel_mask(UINT64_MAX);
+    if (sends_again)
+        send_to_self(&thread->held.info);
     while (thread->deferred_count)
         send_to_self(&thread->deferred[--thread->deferred_count]);
     thread->context.pending = 0;
-    set_signal_mask(mask);
+}
+
+static void finish_delivery(struct thread *thread, uint64_t mask, bool sends_again)
+{
+    release_held(thread, sends_again);
+    set_signal_mask(thread, mask);
+}
+
+// The program blocks it, so from now on the kernel does too.
+static void leave_pending(struct thread *thread, int signal)
+{
+    release_held(thread, true);
+    thread->hidden_mask &= ~signal_bit(signal);
+    set_kernel_mask(thread->held.mask & ~thread->hidden_mask);
 }
 
 void deliver_signal(struct thread *thread)
 {
-    const struct held_signal *held = &thread->held;
+    struct held_signal *held = &thread->held;
     int signal = held->info.si_signo;
     bool is_fault = signal_bit(signal) & FAULT_SIGNAL_SET && held->info.si_code > 0;
+    held->mask |= thread->hidden_mask;
+    uint64_t blocked = held->was_waiting ? held->waiting_mask : held->mask;
+    if (blocked & signal_bit(signal) & FAULT_SIGNAL_SET) {
+        if (is_fault)
+            die_of(thread, signal);
+        leave_pending(thread, signal);
+        return;
+    }
     struct action action = take_action(thread, signal);
     if (signal == SIGSYS && held->info.si_code > 0)
-        thread->held.info.si_call_addr = (void *)thread->pc;
+        held->info.si_call_addr = (void *)thread->pc;
     if (action.handler <= (uint64_t)SIG_IGN) {
         // The first process of a namespace is spared the signals that it has no handler for.
         bool is_fatal =
             action.handler == (uint64_t)SIG_DFL && is_fatal_by_default(signal) && thread->pid != 1;
         if (is_fault || is_fatal)
             die_of(thread, signal);
-        if (!is_fatal_by_default(signal))
-            send_to_self(&held->info);
-        finish_delivery(thread, held->mask);
+        finish_delivery(thread, held->mask, !is_fatal_by_default(signal));
     } else if (enter_handler(thread, &action)) {
-        finish_delivery(thread, held->waiting_mask | action.mask |
-                                    (action.flags & SA_NODEFER ? 0 : signal_bit(signal)));
+        finish_delivery(thread, blocked | action.mask | (action.flags & SA_NODEFER ? 0 : signal_bit(signal)),
+                        false);
     } else if (signal == SIGSEGV) {
         die_of(thread, SIGSEGV);
     } else {
-        finish_delivery(thread, held->mask);
+        finish_delivery(thread, held->mask, false);
         raise_fault(thread, SIGSEGV, SI_KERNEL, 0);
     }
 }
@@ -205,10 +227,8 @@ void raise_fault(struct thread *thread, int signal, int code, uint64_t address)
     siginfo_t info = {.si_signo = signal, .si_code = code};
     info.si_addr = (void *)address;
     send_to_self(&info);
-    thread->is_raising = true;
-    set_signal_mask(~signal_bit(signal));
-    thread->is_raising = false;
-    thread->held.mask = thread->held.waiting_mask = mask;
+    set_kernel_mask(~signal_bit(signal));
+    thread->held.mask = mask;
     thread->held.trap_number = signal == SIGILL ? INVALID_OPCODE : PAGE_FAULT;
     thread->held.error_code = signal == SIGILL ? 0 : USER_FETCH_ERROR | (code == SEGV_ACCERR);
     thread->held.fault_address = address;
@@ -221,9 +241,10 @@ bool emulate_sigreturn(struct thread *thread)
         raise_fault(thread, SIGSEGV, SI_KERNEL, 0);
         return true;
     }
-    uint64_t mask = context.mask & ~sampling_signals();
+    uint64_t mask = context.mask & ~FAULT_SIGNAL_SET;
     if (interruptible_call(SYS_rt_sigprocmask, (uint64_t[6]){SIG_SETMASK, (uint64_t)&mask, 0, sizeof mask}))
         return false;
+    thread->hidden_mask = context.mask & FAULT_SIGNAL_SET;
     const greg_t *registers = context.machine.gregs;
     for (int i = 0; i < REGISTER_COUNT; i++)
         thread->context.registers[i] = registers[context_index[i]];

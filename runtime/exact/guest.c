@@ -57,14 +57,14 @@ void path_of_descriptor(int fd, char path[PATH_BYTES])
     path[length < 0 ? 0 : length] = 0;
 }
 
-bool names_own_executable(uint64_t path_address)
+bool names_own_entry(uint64_t path_address, const char *entry)
 {
     char path[32];
     if (read_text(path, sizeof path, path_address) || !starts_with(path, "/proc/"))
         return false;
     const char *rest = path + sizeof "/proc/" - 1;
-    if (same_text(rest, "self/exe") || same_text(rest, "thread-self/exe"))
-        return true;
+    if (starts_with(rest, "self/") || starts_with(rest, "thread-self/"))
+        return same_text(rest + (*rest == 's' ? sizeof "self" : sizeof "thread-self"), entry);
     long pid = parse_number(&rest);
-    return same_text(rest, "/exe") && pid == own_pid();
+    return *rest == '/' && same_text(rest + 1, entry) && pid == own_pid();
 }

@@ -14,4 +14,6 @@ void path_of_descriptor(int fd, char path[PATH_BYTES]);
 
 // The program's file, which stands in for the translator's wherever /proc names it.
 extern char program_path[PATH_BYTES];
-bool names_own_executable(uint64_t path_address);
+
+// Whether the path is that of this entry in the process's own folder of /proc.
+bool names_own_entry(uint64_t path_address, const char *entry);

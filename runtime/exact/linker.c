@@ -12,6 +12,8 @@ struct object {
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the static linker defines it
 extern const Elf64_Ehdr __ehdr_start __attribute__((visibility("hidden")));
 
+extern const char etext[] __attribute__((visibility("hidden")));
+
 static struct object decoder;
 
 static struct object object_at(const Elf64_Ehdr *file)
@@ -63,6 +65,11 @@ static void *find_symbol(struct object object, const char *name)
 void *find_function(const Elf64_Ehdr *file, const char *name)
 {
     return find_symbol(object_at(file), name);
+}
+
+bool in_translator(const void *code)
+{
+    return (uintptr_t)code > (uintptr_t)&__ehdr_start && (uintptr_t)code < (uintptr_t)etext;
 }
 
 // The decoder's other imports serve its assertions and its formatter.

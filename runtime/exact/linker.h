@@ -3,6 +3,7 @@
 #pragma once
 
 #include <elf.h>
+#include <stdbool.h>
 
 // Must come before any use of a pointer in static data.
 void relocate_translator(void);
@@ -11,3 +12,5 @@ void load_decoder(void);
 
 // A function of an ELF file that is mapped whole, such as the vDSO. Null if it has none of that name.
 void *find_function(const Elf64_Ehdr *file, const char *name);
+
+bool in_translator(const void *code);

@@ -3,6 +3,7 @@
 
 #include "notes.h"
 
+#include <fcntl.h>
 #include <sys/shm.h>
 
 uint64_t stack_top, stack_bottom;
@@ -48,6 +49,9 @@ static long map(uint64_t arguments[6])
     arguments[2] = readable_if_code(arguments[2]);
     bool concerns_code = arguments[2] & PROT_EXEC ||
                          (flags & MAP_FIXED && regions_overlap(arguments[0], arguments[0] + bytes));
+    // A private view shows what is written to its file.
+    if (arguments[2] & PROT_EXEC && from_file && !shared)
+        shared = (SYS(fcntl, arguments[4], F_GETFL) & O_ACCMODE) == O_RDWR;
     long start = call(SYS_mmap, arguments, concerns_code);
     if (failed(start))
         return start;

@@ -29,11 +29,6 @@ void sampling_stop(struct thread *thread)
         SYS(timer_delete, thread->sample_timer);
 }
 
-uint64_t sampling_signals(void)
-{
-    return keeps_notes() ? signal_bit(SIGTRAP) : 0;
-}
-
 // The counter before a loop's head is part of that loop.
 static uint32_t sampled_site(const uint8_t *code)
 {

@@ -6,8 +6,5 @@
 void sampling_start(struct thread *thread);
 void sampling_stop(struct thread *thread);
 
-// The signals that the program may not block, because samples come by them.
-uint64_t sampling_signals(void);
-
 // False if the signal is not a sample.
 bool take_sample(struct thread *thread, const siginfo_t *info, const uint8_t *code);

@@ -38,7 +38,13 @@ long emulate_sigaction(struct thread *thread, const uint64_t arguments[6]);
 struct action take_action(struct thread *thread, int signal);
 bool is_fatal_by_default(int signal);
 
-void set_signal_mask(uint64_t mask);
+// The kernel would end the process on a blocked fault, with work counted ahead or in the middle of an
+// attempt(). So it is not told that the program blocks these signals until one of them is sent.
+void set_signal_mask(struct thread *thread, uint64_t mask);
+long emulate_sigprocmask(struct thread *thread, const uint64_t arguments[6]);
+
+// Returns the old one.
+uint64_t set_kernel_mask(uint64_t mask);
 
 // Blocks all signals and gives the program's mask. False if one is pending: nothing has changed then.
 bool block_signals(struct thread *thread, uint64_t *mask);

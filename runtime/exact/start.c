@@ -173,6 +173,8 @@ static void open_command(struct thread *thread, struct target *target, const cha
         REFUSE("%s %s", file, target->obstacle);
     if (!target->error && target->word_count)
         target->error = exec_translated(thread, target, path, (uint64_t)argv, (uint64_t)envp);
+    if (target->error == NOT_STARTED)
+        die_of(thread, (int)thread->context.pending);
     if (target->error) {
         ledger->start_error = (int32_t)-target->error;
         REFUSE("%s cannot be started", file);

@@ -3,7 +3,7 @@
 #include "exec.h"
 #include "guest.h"
 #include "linker.h"
-#include "sampling.h"
+#include "regions.h"
 #include "signals.h"
 #include "slots.h"
 
@@ -22,8 +22,7 @@ void syscalls_start(const void *vdso)
     vdso_getcpu = vdso ? find_function(vdso, "__vdso_getcpu") : NULL;
 }
 
-// Asked at each system call, since the thread may be killed in any of them.
-static void note_cpu(struct thread *thread)
+void note_cpu(struct thread *thread)
 {
     int32_t *cpu = &bank_of(thread)->label.cpu;
     if (vdso_getcpu)
@@ -48,7 +47,9 @@ static long set_affinity(struct thread *thread, const uint64_t arguments[6])
     if (is_own && is_pinned())
         thread_split_row(thread);
     long result = interruptible_call(SYS_sched_setaffinity, arguments);
+    lock();
     note_cpu(thread);
+    unlock();
     return result;
 }
 
@@ -62,9 +63,35 @@ static long read_own_link(uint64_t buffer, int size)
 
 static long call_with_path(long number, uint64_t arguments[6], int index, bool follows_links)
 {
-    if (follows_links && names_own_executable(arguments[index]))
+    if (follows_links && names_own_entry(arguments[index], "exe"))
         arguments[index] = (uint64_t)program_path;
     return interruptible_call(number, arguments);
+}
+
+// The descriptor of /proc/self/mem, which writes even to read-only code.
+static _Atomic int memory_file = -1;
+
+static long open_file(long number, uint64_t arguments[6], int index)
+{
+    uint64_t flags = arguments[index + 1];
+    long fd = call_with_path(number, arguments, index, !(flags & O_NOFOLLOW));
+    if (fd >= 0 && flags & O_ACCMODE && names_own_entry(arguments[index], "mem"))
+        memory_file = (int)fd;
+    return fd;
+}
+
+// Should the descriptor be another file's by now, code is only translated again.
+static long write_file(long number, const uint64_t arguments[6])
+{
+    long written = interruptible_call(number, arguments);
+    if (written <= 0 || (int)arguments[0] != memory_file)
+        return written;
+    bool has_offset = number == SYS_pwrite64 || number == SYS_pwritev;
+    uint64_t start = has_offset ? arguments[3] : (uint64_t)(SYS(lseek, memory_file, 0, SEEK_CUR) - written);
+    lock();
+    regions_discard(start, start + written);
+    unlock();
+    return written;
 }
 
 // A handler that interrupts one of these calls starts from the call's own mask.
@@ -77,19 +104,9 @@ static long wait_with_mask(struct thread *thread, long number, const uint64_t ar
         return result;
     if (address && is_indirect && !copy_guest(&address, (const void *)address, sizeof address))
         return result;
-    if (address)
-        copy_guest(&thread->held.waiting_mask, (const void *)address, sizeof thread->held.waiting_mask);
+    struct held_signal *held = &thread->held;
+    held->was_waiting = address && copy_guest(&held->waiting_mask, (const void *)address, sizeof(uint64_t));
     return result;
-}
-
-static long change_mask(uint64_t arguments[6])
-{
-    uint64_t mask;
-    if (!sampling_signals() || !arguments[1] || !copy_guest(&mask, (const void *)arguments[1], sizeof mask))
-        return interruptible_call(SYS_rt_sigprocmask, arguments);
-    mask &= ~sampling_signals();
-    return interruptible_call(SYS_rt_sigprocmask,
-                              (uint64_t[6]){arguments[0], (uint64_t)&mask, arguments[2], arguments[3]});
 }
 
 static long finish(struct thread *thread, long number, long status)
@@ -161,7 +178,7 @@ static long perform(struct thread *thread, long number, uint64_t arguments[6])
     case SYS_sigaltstack:
         return emulate_sigaltstack(thread, arguments);
     case SYS_rt_sigprocmask:
-        return change_mask(arguments);
+        return emulate_sigprocmask(thread, arguments);
     case SYS_rt_sigsuspend:
         return wait_with_mask(thread, number, arguments, 0, false);
     case SYS_ppoll:
@@ -175,14 +192,18 @@ static long perform(struct thread *thread, long number, uint64_t arguments[6])
     case SYS_readlink:
     case SYS_readlinkat: {
         const uint64_t *rest = arguments + (number == SYS_readlinkat);
-        if (names_own_executable(rest[0]))
+        if (names_own_entry(rest[0], "exe"))
             return read_own_link(rest[1], (int)rest[2]);
         break;
     }
     case SYS_open:
-        return call_with_path(number, arguments, 0, !(arguments[1] & O_NOFOLLOW));
     case SYS_openat:
-        return call_with_path(number, arguments, 1, !(arguments[2] & O_NOFOLLOW));
+        return open_file(number, arguments, number == SYS_openat);
+    case SYS_write:
+    case SYS_pwrite64:
+    case SYS_writev:
+    case SYS_pwritev:
+        return write_file(number, arguments);
     case SYS_stat:
         return call_with_path(number, arguments, 0, true);
     case SYS_newfstatat:
@@ -209,7 +230,7 @@ static long perform(struct thread *thread, long number, uint64_t arguments[6])
         ledger->foreign_pids |= number == SYS_setns || arguments[0] & CLONE_NEWPID;
         break;
     case SYS_ptrace:
-        is_traced |= arguments[0] == PTRACE_TRACEME;
+        thread->is_traced |= arguments[0] == PTRACE_TRACEME;
         break;
     case LEDGER_READ_CALL:
         return read_totals(thread, arguments[0]);
@@ -229,7 +250,6 @@ bool make_system_call(struct thread *thread)
         return false;
     registers[RCX] = thread->pc;
     registers[R11] = thread->context.flags;
-    note_cpu(thread);
     if (number == SYS_rt_sigreturn)
         return emulate_sigreturn(thread);
     long result = perform(thread, number, arguments);

@@ -15,5 +15,9 @@ long emulate_exec(struct thread *thread, int folder, uint64_t path, uint64_t arg
 // The main stack's highest and lowest possible address.
 extern uint64_t stack_top, stack_bottom;
 
+// At each system call, since the thread may be killed in any of them. It must be in the cache or hold the
+// lock: otherwise the process may be ending, and the bank be another's.
+void note_cpu(struct thread *thread);
+
 // Finds out where to ask which CPU a thread is on.
 void syscalls_start(const void *vdso);

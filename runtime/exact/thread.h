@@ -17,8 +17,9 @@ struct action {
 // What the kernel said of the signal that is pending.
 struct held_signal {
     siginfo_t info;
-    uint64_t mask;         // the program's, when it came
-    uint64_t waiting_mask; // what was blocked meanwhile, which differs under sigsuspend and its kin
+    uint64_t mask;         // when it came
+    uint64_t waiting_mask; // of sigsuspend or its kin, if `was_waiting`
+    bool was_waiting;
     uint64_t context_flags, segments, error_code, trap_number, fault_address;
     struct _fpx_sw_bytes vector_layout;
 };
@@ -32,13 +33,15 @@ struct thread {
     _Atomic uint32_t gone;
     int32_t pid;
     int32_t sample_timer;
-    bool has_sample_timer, is_stepping, is_raising, is_vfork_child, resets_handlers, probe_was_invalid;
+    bool has_sample_timer, is_stepping, is_vfork_child, resets_handlers, probe_was_invalid;
+    bool is_traced; // a debugger expects its real addresses
     const uint8_t *probed_code;
     struct thread *next, *previous;
     void *exec_memory; // which a vfork child leaves to its parent
     size_t exec_bytes;
     stack_t alternate_stack;
     struct held_signal held;
+    uint64_t hidden_mask; // the signals of faults that the program has blocked, and the kernel has not
     siginfo_t deferred[FAULT_SIGNALS];
     uint32_t deferred_count;
     struct action *actions;
