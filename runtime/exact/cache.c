@@ -6,6 +6,7 @@
 #include "x86.h"
 
 enum {
+    SITES_PER_GROUP = 4,
     JUMP_TABLE_BYTES = JUMP_TABLE_ENTRIES * sizeof(uint64_t),
     MAX_BLOCK_BYTES = 256 * MAX_BLOCK_SITES,
     DEAD_BYTES_KEPT = 16 << 20,
@@ -25,13 +26,15 @@ struct landing {
 uint8_t *cache_base;
 uint64_t *jump_table;
 struct site *sites;
+struct outcomes *outcomes;
 struct edge *edges;
 const uint8_t *near_enter, *near_find_landing;
 struct map landings; // switch.S reads it
 
 static struct arena code, stubs;
 static size_t code_used, dead_bytes;
-static struct pool site_pool, block_pool, edge_pool, landing_pool;
+static struct pool site_pool, group_pool, outcome_pool, block_pool, edge_pool, landing_pool;
+static uint32_t *block_by_group; // that of each group's first site
 static struct block *blocks;
 static struct landing *landing_list;
 static uint32_t published_landings; // other threads must not find one whose code is still being written
@@ -91,10 +94,12 @@ void cache_start(uint64_t program_end, size_t code_bytes)
     stubs = (struct arena){cache_base + code_bytes, stub_bytes, 0, executable};
 
     sites = pool_start(&site_pool, sizeof *sites, code_bytes / 12);
+    block_by_group = pool_start(&group_pool, sizeof *block_by_group, code_bytes / 12 / SITES_PER_GROUP + 1);
+    outcomes = pool_start(&outcome_pool, sizeof *outcomes, code_bytes / 32);
     blocks = pool_start(&block_pool, sizeof *blocks, code_bytes / 128);
     edges = pool_start(&edge_pool, sizeof *edges, stub_bytes / GS_EXIT_BYTES);
     landing_list = pool_start(&landing_pool, sizeof *landing_list, code_bytes / 128);
-    index_start(code_bytes / 64);
+    index_start(code_bytes / 32);
     begin_code();
 }
 
@@ -123,23 +128,25 @@ void return_room(uint64_t start, uint64_t end)
         next_room = start;
 }
 
-// The last block whose field at `member` is at most `value`. Both fields rise with the index.
-static struct block *last_block_up_to(size_t member, uint32_t value)
+struct block *block_of(uint32_t site)
+{
+    struct block *block = &blocks[block_by_group[site / SITES_PER_GROUP]];
+    while (site >= block->first_site + block->site_count)
+        block++;
+    return block;
+}
+
+static const struct block *last_block_up_to(uint32_t offset)
 {
     uint32_t low = 0, high = block_pool.count;
     while (high - low > 1) {
         uint32_t middle = (low + high) / 2;
-        if (*(const uint32_t *)((const char *)&blocks[middle] + member) <= value)
+        if (blocks[middle].code <= offset)
             low = middle;
         else
             high = middle;
     }
     return &blocks[low];
-}
-
-struct block *block_of(uint32_t site)
-{
-    return last_block_up_to(offsetof(struct block, first_site), site);
 }
 
 uint64_t site_pc(uint32_t site)
@@ -150,17 +157,12 @@ uint64_t site_pc(uint32_t site)
 uint32_t site_around(uint64_t cache_address)
 {
     uint32_t offset = cache_address - (uint64_t)cache_base, found = NO_SITE;
-    const struct block *block = last_block_up_to(offsetof(struct block, code), offset);
+    const struct block *block = last_block_up_to(offset);
     if (offset >= block->code_end)
         return NO_SITE;
     for (uint32_t i = 0; i < block->site_count && sites[block->first_site + i].code <= offset; i++)
         found = block->first_site + i;
     return found;
-}
-
-uint32_t find_site(uint64_t pc)
-{
-    return index_find(pc);
 }
 
 bool has_landing(uint64_t pc)
@@ -179,14 +181,18 @@ void cache_commit(const uint8_t *end)
     code_used = end - cache_base;
     for (; published_landings < landing_pool.count; published_landings++) {
         const struct landing *landing = &landing_list[published_landings];
+        bool is_successor = has_landing(landing->pc);
         map_put(&landings, landing->pc, (uint64_t)cache_base + landing->code);
+        // The table may hold the landing that this one succeeds.
+        if (is_successor)
+            jump_table[landing->pc % JUMP_TABLE_ENTRIES] = (uint64_t)find_landing;
     }
 }
 
-struct block *begin_block(uint64_t start, uint16_t length, uint16_t site_count)
+struct block *begin_block(uint64_t start, uint16_t site_count)
 {
     struct block *block = &blocks[pool_prepare(&block_pool, 1)];
-    *block = (struct block){.start = start, .length = length, .site_count = site_count, .code = code_used};
+    *block = (struct block){.start = start, .site_count = site_count, .code = code_used};
     block->first_site = pool_prepare(&site_pool, site_count);
     return block;
 }
@@ -194,10 +200,17 @@ struct block *begin_block(uint64_t start, uint16_t length, uint16_t site_count)
 void publish_block(struct block *block, const uint8_t *end)
 {
     block->code_end = end - cache_base;
+    while (group_pool.count * SITES_PER_GROUP < block->first_site + block->site_count)
+        block_by_group[pool_take(&group_pool)] = block - blocks;
     pool_publish(&site_pool, block->site_count);
     pool_publish(&block_pool, 1);
     index_add(block);
     cache_commit(end);
+}
+
+uint32_t add_outcomes(void)
+{
+    return pool_take(&outcome_pool);
 }
 
 static uint8_t *stub_of(uint32_t edge)
@@ -225,12 +238,18 @@ bool is_linked(uint32_t edge)
 uint32_t add_edge(uint8_t *place, uint32_t source, uint64_t target)
 {
     uint32_t edge = pool_take(&edge_pool);
-    edges[edge] = (struct edge){target, place - cache_base, source, 0};
+    edges[edge] = (struct edge){target, place - cache_base, source, 0, false};
     arena_need(&stubs, (edge + 1UL) * GS_EXIT_BYTES);
     uint8_t *stub = stub_of(edge);
     put_exit(&stub, EXIT_EDGE, edge, near_enter);
     unlink_edge(edge);
     return edge;
+}
+
+uint32_t replace_edge(uint32_t edge)
+{
+    edges[edge].is_replaced = true;
+    return add_edge(cache_base + edges[edge].place, edges[edge].source, edges[edge].target);
 }
 
 void link_edge(uint32_t edge, struct block *block, const uint8_t *target)
@@ -256,7 +275,8 @@ void kill_block(struct block *block)
     block->dead = true;
     dead_bytes += block->code_end - block->code + block->site_count * sizeof *sites;
     for (uint32_t edge = block->edges; edge; edge = edges[edge].next)
-        unlink_edge(edge);
+        if (!edges[edge].is_replaced)
+            unlink_edge(edge);
     for (uint32_t i = block->landings; i; i = landing_list[i].next) {
         const struct landing *landing = &landing_list[i];
         if (map_get(&landings, landing->pc) == (uint64_t)cache_base + landing->code)
@@ -274,7 +294,7 @@ bool cache_full(void)
 {
     return code_used > code.capacity / 8 * 7 || (dead_bytes > DEAD_BYTES_KEPT && dead_bytes > code_used) ||
            pool_full(&site_pool) || pool_full(&block_pool) || pool_full(&edge_pool) ||
-           pool_full(&landing_pool) || index_full() || shapes_full();
+           pool_full(&landing_pool) || pool_full(&outcome_pool) || index_full() || shapes_full();
 }
 
 void cache_close(void)
@@ -292,6 +312,8 @@ void cache_clear(void)
 {
     map_clear(&closed_landings);
     pool_clear(&site_pool);
+    pool_clear(&group_pool);
+    pool_clear(&outcome_pool);
     pool_clear(&block_pool);
     pool_clear(&edge_pool);
     pool_clear(&landing_pool);

@@ -6,6 +6,11 @@
 
 enum { NO_SITE = 0, JUMP_TABLE_ENTRIES = 1 << 16, MAX_BLOCK_SITES = 1024 };
 
+// What a counter may clobber before an instruction, because the program is about to overwrite it.
+struct slack {
+    uint8_t flags : 1, has_register : 1, reg : 4;
+};
+
 // One translated instruction. At `code` every register holds the program's own value.
 //
 // Counting runs ahead of execution: a thread that stands at a site has already counted it and every site
@@ -14,22 +19,32 @@ enum { NO_SITE = 0, JUMP_TABLE_ENTRIES = 1 << 16, MAX_BLOCK_SITES = 1024 };
 struct site {
     uint32_t code; // from the start of the cache
     uint32_t flows_to;
+    int32_t offset;    // of the original, from the start of its block
+    uint32_t outcomes; // of a cold conditional branch: its place in `outcomes`
     uint32_t shape : 24;
-    bool is_entry : 1; // other blocks may jump here
+    bool is_entry : 1;  // other blocks may jump here
+    bool is_target : 1; // one has, so a trace through here should let them too
+    bool is_silent : 1; // it became no code, and shares its address with what follows
     bool spins : 1;
-    bool inverted : 1; // a branch that falls through where the original is taken
-    uint16_t offset;   // of the original, from the start of its block
-    uint8_t lead;      // the length of a counter before `code`, for edges that have counted nothing ahead
-    uint8_t depth;     // how many sites to follow until no more work comes
+    uint8_t lead;    // the length of a counter before `code`, for edges that have counted nothing ahead
+    uint8_t depth;   // how many sites to follow until no more work comes
+    uint8_t inlined; // how many calls around it made no `call` instruction
+    struct slack slack;
 };
 
-// A straight run of the program, through its calls and conditional branches.
+// The counters of the two ways out of a cold conditional branch, each plus one.
+struct outcomes {
+    uint32_t taken, fallen;
+};
+
+// Code is first translated cold: a straight run of the program, with a counter on every edge. Where such a
+// counter passes a threshold, the likely path from there is translated again, as a trace.
 struct block {
     uint64_t start;
     uint32_t code, code_end, first_site;
     uint32_t edges, landings; // the lists of those that lead here
-    uint16_t length, site_count;
-    bool dead;
+    uint16_t site_count;
+    bool is_trace : 1, is_fixed : 1, dead : 1;
 };
 
 // A direct branch. Until it is linked, it leads to a stub that calls the translator.
@@ -38,11 +53,13 @@ struct edge {
     uint32_t place; // of its 32-bit distance
     uint32_t source;
     uint32_t next;
+    bool is_replaced;
 };
 
 extern uint8_t *cache_base;
 extern uint64_t *jump_table; // by an address's low 16 bits: a landing that may be the right one
 extern struct site *sites;
+extern struct outcomes *outcomes;
 extern struct edge *edges;
 
 // Jumps to switch.S's enter_translator and find_landing that the whole cache can reach.
@@ -62,19 +79,22 @@ uint32_t site_around(uint64_t cache_address); // the last one that starts at or 
 uint64_t room_near_cache(uint64_t bytes);
 void return_room(uint64_t start, uint64_t end);
 
-uint32_t find_site(uint64_t pc);
 bool has_landing(uint64_t pc);
 
 // New code is written at cache_end(), which has room for one block, and then committed.
 uint8_t *cache_end(void);
 void cache_commit(const uint8_t *end);
-struct block *begin_block(uint64_t start, uint16_t length, uint16_t site_count);
+struct block *begin_block(uint64_t start, uint16_t site_count);
 void publish_block(struct block *block, const uint8_t *end);
+uint32_t add_outcomes(void);
 
 uint32_t add_edge(uint8_t *place, uint32_t source, uint64_t target);
 void link_edge(uint32_t edge, struct block *block, const uint8_t *target);
 bool is_linked(uint32_t edge);
 const uint8_t *edge_destination(uint32_t edge);
+
+// An unlinked edge for the same branch, since a linked one cannot leave its block's list.
+uint32_t replace_edge(uint32_t edge);
 
 // `hit_distance` is the byte that the landing jumps by when the address is its own.
 void add_landing(struct block *block, uint64_t pc, const uint8_t *start, const uint8_t *hit_distance);

@@ -83,8 +83,7 @@ static void seek_site(struct thread *thread, ucontext_t *context)
     const uint8_t *code = code_of(context);
     bool in_cache = cache_holds((uint64_t)code);
     uint32_t site = in_cache ? site_around((uint64_t)code) : NO_SITE;
-    // An instruction that became no code shares its address with the counter after it.
-    if (site && code == code_at(site) && shape_at(site)->operation != OP_NOTHING)
+    if (site && code == code_at(site) && !sites[site].is_silent)
         leave_before(thread, context, site);
     else if (site && is_repeating(site, code))
         abandon_site(thread, context, site);

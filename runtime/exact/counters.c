@@ -47,7 +47,7 @@ static uint32_t write_counter(kind_set touched, bool even_if_empty)
     return counter;
 }
 
-uint32_t counter_between(uint32_t reached, uint32_t left, uint32_t branch)
+uint32_t counter_between(uint32_t reached, uint32_t left, uint32_t branch, bool even_if_empty)
 {
     kind_set touched = 0;
     // Where the two chains meet, the rest cancels.
@@ -56,7 +56,8 @@ uint32_t counter_between(uint32_t reached, uint32_t left, uint32_t branch)
             plus = add_site(plus, 1, &touched);
         else
             minus = add_site(minus, -1, &touched);
-    uint32_t counter = write_counter(touched, keeps_notes() && (reached != left || branch));
+    uint32_t counter =
+        write_counter(touched, even_if_empty || (keeps_notes() && (reached != left || branch)));
     if (keeps_notes() && counter != NO_COUNTER)
         note_counter(counter, COUNTS_PASSES, reached, left, branch);
     return counter;
@@ -76,7 +77,7 @@ uint32_t counter_to_take_back(uint32_t site)
     uint32_t stored = map_get(&take_backs, site);
     if (stored)
         return stored - 1;
-    uint32_t counter = counter_between(NO_SITE, site, NO_SITE);
+    uint32_t counter = counter_between(NO_SITE, site, NO_SITE, false);
     map_put(&take_backs, site, counter + 1);
     return counter;
 }

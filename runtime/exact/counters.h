@@ -9,7 +9,7 @@
 
 // A counter for the work that `reached` counts ahead, less what `left` did. Either may be NO_SITE.
 // NO_COUNTER when that is nothing. `branch` is the conditional branch whose outcome it also tells, if any.
-uint32_t counter_between(uint32_t reached, uint32_t left, uint32_t branch);
+uint32_t counter_between(uint32_t reached, uint32_t left, uint32_t branch, bool even_if_empty);
 
 // A counter for the units of a site's work that only the running program knows.
 uint32_t counter_for_units(uint32_t site);

@@ -2,6 +2,7 @@
 #include "guest.h"
 #include "signals.h"
 #include "syscalls.h"
+#include "trace.h"
 #include "translate.h"
 
 void dispatch(struct thread *thread);
@@ -16,12 +17,14 @@ static void fault_on_fetch(struct thread *thread, enum plan_outcome outcome, uin
         raise_fault(thread, SIGSEGV, is_mapped ? SEGV_ACCERR : SEGV_MAPERR, address);
 }
 
-// With no edge, makes a landing for the thread's pc.
-static void translate(struct thread *thread, uint32_t edge)
+// With no edge, the thread has come by an indirect branch.
+static void translate(struct thread *thread, uint32_t edge, bool is_hot)
 {
+    thread->pc = edge ? edges[edge].target : thread->context.target;
+    thread->counted_ahead = sites[edges[edge].source].flows_to;
     if (!lock_cache(thread))
         return;
-    enum plan_outcome outcome = edge ? make_link(edge) : make_landing(thread->pc);
+    enum plan_outcome outcome = make_way(thread->pc, edge, is_hot ? bank_of(thread)->counters : NULL);
     uint64_t fault_address = fetch_fault_address();
     if (edge)
         thread->context.resume = edge_destination(edge);
@@ -122,7 +125,11 @@ static void run_site(struct thread *thread, uint32_t site)
         thread->pc += shape->length;
         break;
     case OP_GUARD:
+    case OP_RETURN:
+    case OP_INDIRECT_JUMP: // what the block took for granted no longer holds
         lock();
+        if (shape->operation != OP_GUARD)
+            distrust(thread->pc);
         kill_block(block_of(site));
         unlock();
         stand_still(thread);
@@ -141,14 +148,8 @@ static void run_site(struct thread *thread, uint32_t site)
 static void handle_exit(struct thread *thread, unsigned reason, uint32_t index)
 {
     thread->context.resume = resume_by_lookup;
-    if (reason == EXIT_LOOKUP) {
-        thread->pc = thread->context.target;
-        thread->counted_ahead = NO_SITE;
-        translate(thread, 0);
-    } else if (reason == EXIT_EDGE) {
-        thread->pc = edges[index].target;
-        thread->counted_ahead = sites[edges[index].source].flows_to;
-        translate(thread, index);
+    if (reason == EXIT_LOOKUP || reason == EXIT_EDGE || reason == EXIT_HOT) {
+        translate(thread, index, reason == EXIT_HOT);
     } else {
         thread->pc = site_pc(index);
         thread->counted_ahead = index;

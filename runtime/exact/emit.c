@@ -4,6 +4,9 @@
 #include "counters.h"
 #include "x86.h"
 
+// How often cold code is entered one way before a trace is made from there.
+enum { HOT = 500 };
+
 enum { GS_ACCESS_BYTES = 9, REPEAT_PRELUDE_BYTES = 4 * GS_ACCESS_BYTES + 4 };
 
 static void put_increment_by_register(uint8_t **at, unsigned reg, uint32_t counter)
@@ -19,7 +22,7 @@ void emit_counter(uint8_t **at, uint32_t counter, struct slack slack)
         return;
     if (slack.flags) {
         put_gs(at, 0xff, 0, counter_offset(counter)); // inc
-    } else if (slack.reg != NO_REGISTER) {
+    } else if (slack.has_register) {
         put_increment_by_register(at, slack.reg, counter);
     } else {
         put_save(at, RCX, GS_RCX);
@@ -55,6 +58,82 @@ void emit_landing_entry(uint8_t **at, uint32_t counter, struct slack slack)
     else if (counter != NO_COUNTER)
         put_increment_by_register(at, RCX, counter);
     put_load(at, RCX, GS_RCX);
+}
+
+const uint8_t *emit_hot_exit(uint8_t **at, uint32_t edge)
+{
+    const uint8_t *start = *at;
+    put_load(at, RCX, GS_RCX);
+    put_exit(at, EXIT_HOT, edge, near_enter);
+    return start;
+}
+
+void emit_watched_counter(uint8_t **at, uint32_t counter, const uint8_t *when_hot, bool after_landing)
+{
+    if (!after_landing)
+        put_save(at, RCX, GS_RCX);
+    put_load(at, RCX, counter_offset(counter));
+    PUT(at, 0x8d, 0x89); // lea ecx, [rcx - HOT]
+    put_32(at, -HOT);
+    PUT(at, 0xe3, 0); // jrcxz
+    land_short_jump(*at, when_hot);
+    PUT(at, 0x8d, 0x89);
+    put_32(at, HOT + 1);
+    put_save(at, RCX, counter_offset(counter));
+    put_load(at, RCX, GS_RCX);
+}
+
+void emit_stand_in_call(uint8_t **at)
+{
+    put_save(at, RCX, GS_RCX);
+    PUT(at, 0x48, 0x8b, 0x4c, 0x24, 0xf8); // mov rcx, [rsp - 8]
+    PUT(at, 0xe8, 1, 0, 0, 0, 0xcc);       // a call to the very next byte would not count as one
+    PUT(at, 0x48, 0x89, 0x0c, 0x24, 0x59); // mov [rsp], rcx; pop rcx
+    put_load(at, RCX, GS_RCX);
+}
+
+static uint8_t *put_return_check(uint8_t **at, uint64_t expected)
+{
+    put_save(at, RCX, GS_RCX);
+    PUT(at, 0x59, 0x48, 0x8d, 0x89); // pop rcx; lea rcx, [rcx - expected]
+    put_32(at, -expected);
+    PUT(at, 0xe3, NEAR_JUMP_BYTES, 0xe9, 0, 0, 0, 0);
+    uint8_t *place = *at - 4;
+    put_load(at, RCX, GS_RCX);
+    return place;
+}
+
+uint8_t *emit_followed(uint8_t **at, const struct step *step)
+{
+    const struct shape *shape = step_shape(step);
+    switch (shape->operation) {
+    case OP_CALL:
+        PUT(at, 0x68); // push
+        put_32(at, step->pc + shape->length);
+        return NULL;
+    case OP_RETURN:
+        if (step->is_checked)
+            return put_return_check(at, step->next);
+        PUT(at, 0x48, 0x8d, 0x64, 0x24, 0x08); // lea rsp, [rsp + 8]
+        return NULL;
+    case OP_INDIRECT_JUMP:
+        PUT(at, 0x48, 0x81, 0x3c, 0x25); // cmp qword [slot], expected; jne
+        put_32(at, step->target);
+        put_32(at, step->next);
+        PUT(at, 0x0f, 0x85, 0, 0, 0, 0);
+        return *at - 4;
+    default:
+        return NULL;
+    }
+}
+
+void emit_surprise_exit(uint8_t **at, uint32_t site)
+{
+    if (shape_at(site)->operation == OP_RETURN) {
+        PUT(at, 0x48, 0x8d, 0x64, 0x24, 0xf8); // lea rsp, [rsp - 8]
+        put_load(at, RCX, GS_RCX);
+    }
+    put_exit(at, EXIT_SITE, site, near_enter);
 }
 
 uint8_t *emit_patchable(uint8_t **at, unsigned condition)
@@ -180,8 +259,14 @@ static uint32_t put_checksum(uint8_t **at, uint32_t sum, const uint8_t *bytes, u
 
 // A CRC-32 needs one instruction for eight bytes, and no flags. It finds every change that lies within
 // four bytes, as a patched branch does, and misses one in 2^32 of the others.
-void emit_guard(uint8_t **at, const struct plan *plan, const struct step *step, uint32_t site)
+void emit_guard(uint8_t **at, const struct step *step, uint32_t site)
 {
+    static uint8_t source[(MAX_PLANNED_INSTRUCTIONS + 2) * MAX_INSTRUCTION_BYTES];
+    for (const struct step *next = step + 1; next->pc - step->pc < step->guarded_bytes; next++) {
+        __builtin_memcpy(source + (next->pc - step->pc), next->bytes, MAX_INSTRUCTION_BYTES);
+        if (next->pc + step_shape(next)->length == step->pc + step->guarded_bytes)
+            break;
+    }
     uint32_t sum = UINT32_MAX;
     put_save(at, RCX, GS_RCX);
     put_save(at, RAX, GS_RAX);
@@ -191,7 +276,7 @@ void emit_guard(uint8_t **at, const struct plan *plan, const struct step *step, 
         // Aligned, since the program may have turned on alignment checks.
         for (width = 8; offset + width > step->guarded_bytes || (step->pc + offset) % width;)
             width /= 2;
-        sum = put_checksum(at, sum, plan->source + (step->pc - plan->start), offset, width);
+        sum = put_checksum(at, sum, source, offset, width);
     }
     PUT(at, 0x8d, 0x89); // lea ecx, [rcx - sum]
     put_32(at, -sum);
@@ -202,11 +287,23 @@ void emit_guard(uint8_t **at, const struct plan *plan, const struct step *step, 
     put_load(at, RCX, GS_RCX);
 }
 
+// The register that an indirect branch takes its target from. A call changes rsp too early for that.
+static uint8_t target_register(const struct step *step)
+{
+    uint8_t modrm = step->bytes[step_shape(step)->modrm_offset];
+    uint8_t name = (step_shape(step)->extension & 1) << 3 | (modrm & 7);
+    return modrm >> 6 == 3 && name != RSP ? name : NO_REGISTER;
+}
+
 // Turns the branch's operand into that of a `mov rcx, ...`.
 void emit_indirect_target(uint8_t **at, const struct step *step)
 {
     const struct shape *shape = step_shape(step);
     put_save(at, RCX, GS_RCX);
+    if (target_register(step) != NO_REGISTER) {
+        put_save(at, target_register(step), GS_TARGET);
+        return;
+    }
     bool is_far = shape->rip_relative && !in_reach(*at, step->target);
     if (is_far)
         put_constant(at, RCX, step->target);
@@ -227,9 +324,12 @@ void emit_indirect_target(uint8_t **at, const struct step *step)
     put_save(at, RCX, GS_TARGET);
 }
 
-void emit_table_jump(uint8_t **at)
+void emit_table_jump(uint8_t **at, const struct step *step)
 {
-    PUT(at, 0x0f, 0xb7, 0xc9, 0xff, 0x24, 0xcd); // movzx ecx, cx; jmp [jump_table + rcx * 8]
+    uint8_t name = target_register(step) == NO_REGISTER ? RCX : target_register(step);
+    if (name >= R8)
+        PUT(at, 0x41);
+    PUT(at, 0x0f, 0xb7, 0xc8 | (name & 7), 0xff, 0x24, 0xcd); // movzx ecx, ...; jmp [jump_table + rcx * 8]
     put_32(at, (uintptr_t)jump_table);
 }
 
@@ -284,7 +384,8 @@ void undo_partial_site(struct thread *thread, uint32_t site, const uint8_t *code
     case OP_INDIRECT_CALL:
     case OP_INDIRECT_JUMP:
     case OP_RETURN:
-        registers[RCX] = thread->context.saved_rcx;
+        if (code != code_at(site))
+            registers[RCX] = thread->context.saved_rcx;
         return;
     default:
         if (is_borrowing(shape, code))

@@ -1,9 +1,8 @@
 #include "loops.h"
 
 enum {
-    MAX_WAIT_LOOP = 24,
     MAX_COPIES = 8,
-    // A counter in memory takes several cycles to come round, so a pass should take at least as long.
+    // A counter in memory can take several cycles to come round, so a pass should take at least as long.
     INSTRUCTIONS_PER_PASS = 40,
 };
 
@@ -20,16 +19,28 @@ static struct loop survey(const struct plan *plan, int latch)
         const struct step *step = &plan->steps[i];
         const struct shape *shape = step_shape(step);
         loop.is_innermost &= i == loop.head || !step->is_loop_head;
+        loop.is_innermost &= i == latch || step->inner_target != loop.head || !step->jumps_often;
         loop.has_work |= shape->work.term_count > 0;
         loop.pauses |= shape->operation == OP_PAUSE;
-        loop.calls |= is_call(shape);
+        loop.calls |= makes_call(step);
         for (int term = 0; term < shape->work.term_count; term++)
             loop.has_floating_point |= floating_point >> shape->work.terms[term].kind & 1;
     }
     return loop;
 }
 
-// Each copy but the last falls into the next, and leaves the loop by the opposite branch.
+// The copy of a latch falls into the next copy, and leaves the loop by the opposite branch.
+static void open_latch(struct step *latch, int after_loop)
+{
+    uint64_t head = latch->target;
+    latch->is_followed = !is_conditional(step_shape(latch));
+    latch->inverted ^= !latch->is_followed;
+    latch->jumps_often = false;
+    latch->inner_target = latch->is_followed ? NO_STEP : after_loop;
+    latch->target = latch->next;
+    latch->next = head;
+}
+
 static void unroll(struct plan *plan, struct loop loop, int copies)
 {
     int length = loop.latch - loop.head + 1, added = (copies - 1) * length;
@@ -43,17 +54,14 @@ static void unroll(struct plan *plan, struct loop loop, int copies)
     for (int i = loop.latch + 1; i <= loop.latch + added; i++) {
         steps[i] = steps[i - length];
         steps[i].is_entry = steps[i].is_loop_head = false;
-        steps[i].alignment = 0;
         if (steps[i].inner_target > i - length && steps[i].inner_target < i - (i - loop.head) % length)
             steps[i].inner_target += length;
     }
-    for (int i = loop.latch; i < loop.latch + added; i += length) {
-        bool is_jump = step_shape(&steps[i])->operation == OP_JUMP;
-        steps[i].falls_into_copy = is_jump;
-        steps[i].inverted = !is_jump;
-        steps[i].inner_target = is_jump ? NO_STEP : loop.latch + added + 1;
-        steps[i].target = steps[i].pc + step_shape(&steps[i])->length;
-    }
+    for (int i = loop.latch; i < loop.latch + added; i += length)
+        open_latch(&steps[i], loop.latch + added + 1);
+    // The exits find the code after the loop by its address.
+    if (loop.latch + added + 1 < plan->count && steps[loop.latch + added + 1].shape != SHAPE_CONTINUE)
+        steps[loop.latch + added + 1].is_entry = true;
 }
 
 static int copies_for(const struct plan *plan, struct loop loop)
@@ -61,7 +69,7 @@ static int copies_for(const struct plan *plan, struct loop loop)
     enum operation latch = step_shape(&plan->steps[loop.latch])->operation;
     int length = loop.latch - loop.head + 1, copies = 1;
     if (!loop.has_work || loop.pauses || is_volatile(&plan->region) ||
-        (latch != OP_BRANCH && latch != OP_JUMP))
+        (latch != OP_BRANCH && latch != OP_CONTINUE))
         return 1;
     while (copies < MAX_COPIES && copies * length < INSTRUCTIONS_PER_PASS)
         copies *= 2;
@@ -77,9 +85,7 @@ void shape_loops(struct plan *plan)
         struct loop loop = survey(plan, latch);
         if (!loop.is_innermost || loop.calls)
             continue;
-        for (int i = head; i <= latch && loop.pauses && latch - head < MAX_WAIT_LOOP; i++)
-            plan->steps[i].spins = true;
-        plan->steps[head].alignment = loop.has_floating_point ? 64 : 16;
+        plan->steps[head].alignment = loop.has_floating_point ? 64 : 0;
         int copies = copies_for(plan, loop);
         if (copies > 1)
             unroll(plan, loop, copies);

@@ -2,5 +2,5 @@
 
 #include "plan.h"
 
-// Marks the block's wait loops, and unrolls and aligns its innermost loops.
+// Unrolls and aligns a trace's innermost loops.
 void shape_loops(struct plan *plan);

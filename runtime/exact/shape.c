@@ -159,6 +159,25 @@ static void describe_operands(struct shape *shape, const ZydisDecodedInstruction
     }
 }
 
+static void describe_stack_use(struct shape *shape, const ZydisDecodedInstruction *instruction,
+                               const ZydisDecodedOperand *operands)
+{
+    bool is_push = instruction->mnemonic == ZYDIS_MNEMONIC_PUSH,
+         is_pop = instruction->mnemonic == ZYDIS_MNEMONIC_POP;
+    int looked_at = instruction->operand_count;
+    if (shape->operation == OP_CALL)
+        return;
+    if ((is_push || is_pop) && instruction->operand_width == 64) {
+        shape->pushes = is_push ? 1 : -1;
+        looked_at = 1;
+    }
+    for (const ZydisDecodedOperand *operand = operands; operand < operands + looked_at; operand++)
+        if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            shape->disturbs_stack |=
+                operand->type == ZYDIS_OPERAND_TYPE_MEMORY || (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                                                               register_bit(operand->reg.value) == 1U << RSP);
+}
+
 static void describe_flags(struct shape *shape, const ZydisDecodedInstruction *instruction)
 {
     const ZydisAccessedFlagsMask changed_by_inc =
@@ -225,6 +244,7 @@ static void describe(struct shape *shape, const ZydisDecodedInstruction *instruc
         shape->relative_bytes = instruction->raw.imm[0].size / 8;
     }
     describe_operands(shape, instruction, operands);
+    describe_stack_use(shape, instruction, operands);
     describe_flags(shape, instruction);
     if (shape->rip_relative)
         shape->borrowed = free_base_register(shape);

@@ -40,8 +40,10 @@ struct shape {
     uint16_t used;                              // the general registers that it reads or writes
     bool reads_flags : 1, overwrites_flags : 1; // those that `inc` changes
     bool rip_relative : 1, may_fault : 1, may_change_code : 1, short_addresses : 1, uses_fs : 1;
-    uint8_t extension; // the REX.X and REX.B bits
-    struct work work;  // of the wanted kinds only
+    bool disturbs_stack : 1; // it stores or moves the stack pointer, other than by a push or pop
+    int8_t pushes;           // 1 or -1
+    uint8_t extension;       // the REX.X and REX.B bits
+    struct work work;        // of the wanted kinds only
 };
 
 // Shapes that stand for no decoded instruction.
