@@ -184,7 +184,11 @@ static void write_short_branch(struct writer *writer, int index)
 
 static void write_followed(struct writer *writer, int index)
 {
-    uint8_t *place = emit_followed(&writer->at, &writer->plan->steps[index]);
+    const struct step *step = &writer->plan->steps[index];
+    uint8_t *place = emit_followed(&writer->at, step);
+    // After a side exit the function returns in earnest, and should come back to this trace.
+    if (step_shape(step)->operation == OP_RETURN)
+        drop_landing(step->next);
     if (place)
         laters[writer->later_count++] = (struct later){place, site_of(writer, index), true};
 }
@@ -270,12 +274,19 @@ static void write_lead(struct writer *writer, int index)
     }
 }
 
+// Cold code that runs often passes a call, a loop's latch, an indirect branch or the exit of a trace.
+static bool may_start_trace(uint32_t edge)
+{
+    uint32_t source = edges[edge].source;
+    return !edge || is_call(shape_at(source)) || block_of(source)->is_trace || edges[edge].target <= site_pc(source);
+}
+
 // The code between an edge or a landing and the site. `reached` is what it counts ahead.
 static const uint8_t *write_arrival(uint8_t **at, struct block *block, uint32_t site, uint32_t reached,
                                     uint32_t edge)
 {
     uint32_t source = edges[edge].source;
-    bool is_watched = !block->is_trace;
+    bool is_watched = !block->is_trace && may_start_trace(edge);
     uint32_t counter = counter_between(reached, sites[source].flows_to, told_branch(source, true),
                                        is_watched || sites[source].outcomes);
     if (sites[source].outcomes)
@@ -306,9 +317,8 @@ static void resolve_laters(struct writer *writer)
 
 struct block *write_block(const struct plan *plan, bool is_trace, uint32_t edge, const uint8_t **way_in)
 {
-    struct writer writer = {plan, begin_block(plan->steps[0].pc, plan->count), cache_end(), 0};
+    struct writer writer = {plan, begin_block(plan->steps[0].pc, plan->count, is_trace), cache_end(is_trace), 0};
     struct block *block = writer.block;
-    block->is_trace = is_trace;
     block->is_fixed = is_fixed(&plan->region);
     describe_sites(&writer);
     uint32_t first = block->first_site, source = edges[edge].source;
@@ -338,7 +348,7 @@ const uint8_t *write_entrance(uint32_t site, uint32_t edge)
     const uint8_t *way_in = edge && block->is_trace ? free_way_in(edges[edge].source, site) : NULL;
     if (way_in)
         return way_in;
-    uint8_t *at = cache_end();
+    uint8_t *at = cache_end(block->is_trace && (!edge || block_of(edges[edge].source)->is_trace));
     way_in = write_arrival(&at, block, site, site, edge);
     put_jump(&at, code_at(site));
     cache_commit(at);

@@ -31,8 +31,15 @@ struct edge *edges;
 const uint8_t *near_enter, *near_find_landing;
 struct map landings; // switch.S reads it
 
-static struct arena code, stubs;
-static size_t code_used, dead_bytes;
+// The cache is the hot area, the cold one, and the stubs of the edges.
+static struct area {
+    struct arena code;
+    size_t used;
+    struct pool block_pool;
+    struct block **blocks; // by address
+} areas[2];
+static struct arena stubs;
+static size_t dead_bytes;
 static struct pool site_pool, group_pool, outcome_pool, block_pool, edge_pool, landing_pool;
 static uint32_t *block_by_group; // that of each group's first site
 static struct block *blocks;
@@ -66,9 +73,9 @@ void clear_jump_table(void)
 
 static void begin_code(void)
 {
-    code_used = dead_bytes = 0;
+    areas[false].used = areas[true].used = dead_bytes = 0;
     published_landings = landing_pool.count;
-    uint8_t *at = cache_end();
+    uint8_t *at = cache_end(true);
     near_enter = put_far_jump(&at, enter_translator);
     near_find_landing = put_far_jump(&at, find_landing);
     cache_commit(at);
@@ -90,13 +97,17 @@ void cache_start(uint64_t program_end, size_t code_bytes)
         is_low ? low + HUGE_PAGE_BYTES : larger(program_end, 1ULL << 45) + HUGE_PAGE_BYTES, total, 0);
     next_room = (uint64_t)cache_base + total;
     room_end = is_low ? LOW_MEMORY_END : (uint64_t)cache_base + LOW_MEMORY_END;
-    code = (struct arena){cache_base, code_bytes, 0, executable};
+    size_t hot_bytes = code_bytes / 4;
+    areas[true].code = (struct arena){cache_base, hot_bytes, 0, executable};
+    areas[false].code = (struct arena){cache_base + hot_bytes, code_bytes - hot_bytes, 0, executable};
+    for (struct area *area = areas; area < areas + COUNT_OF(areas); area++)
+        area->blocks = pool_start(&area->block_pool, sizeof(void *), code_bytes / 64);
     stubs = (struct arena){cache_base + code_bytes, stub_bytes, 0, executable};
 
     sites = pool_start(&site_pool, sizeof *sites, code_bytes / 12);
     block_by_group = pool_start(&group_pool, sizeof *block_by_group, code_bytes / 12 / SITES_PER_GROUP + 1);
     outcomes = pool_start(&outcome_pool, sizeof *outcomes, code_bytes / 32);
-    blocks = pool_start(&block_pool, sizeof *blocks, code_bytes / 128);
+    blocks = pool_start(&block_pool, sizeof *blocks, code_bytes / 64);
     edges = pool_start(&edge_pool, sizeof *edges, stub_bytes / GS_EXIT_BYTES);
     landing_list = pool_start(&landing_pool, sizeof *landing_list, code_bytes / 128);
     index_start(code_bytes / 32);
@@ -105,7 +116,7 @@ void cache_start(uint64_t program_end, size_t code_bytes)
 
 bool cache_holds(uint64_t address)
 {
-    return address - (uint64_t)cache_base < code.capacity + stubs.capacity;
+    return address >= (uint64_t)cache_base && address < (uint64_t)stubs.base + stubs.capacity;
 }
 
 bool cache_overlaps(uint64_t start, uint64_t end)
@@ -136,17 +147,23 @@ struct block *block_of(uint32_t site)
     return block;
 }
 
+static struct area *area_of(const uint8_t *code)
+{
+    return &areas[code < areas[false].code.base];
+}
+
 static const struct block *last_block_up_to(uint32_t offset)
 {
-    uint32_t low = 0, high = block_pool.count;
+    const struct area *area = area_of(cache_base + offset);
+    uint32_t low = 0, high = area->block_pool.count;
     while (high - low > 1) {
         uint32_t middle = (low + high) / 2;
-        if (blocks[middle].code <= offset)
+        if (area->blocks[middle]->code <= offset)
             low = middle;
         else
             high = middle;
     }
-    return &blocks[low];
+    return low ? area->blocks[low] : blocks;
 }
 
 uint64_t site_pc(uint32_t site)
@@ -170,29 +187,36 @@ bool has_landing(uint64_t pc)
     return map_get(&landings, pc);
 }
 
-uint8_t *cache_end(void)
+void drop_landing(uint64_t pc)
 {
-    arena_need(&code, code_used + MAX_BLOCK_BYTES);
-    return cache_base + code_used;
+    if (!has_landing(pc))
+        return;
+    map_put(&landings, pc, 0);
+    jump_table[pc % JUMP_TABLE_ENTRIES] = (uint64_t)find_landing;
+}
+
+uint8_t *cache_end(bool is_hot)
+{
+    struct area *area = &areas[is_hot];
+    arena_need(&area->code, area->used + MAX_BLOCK_BYTES);
+    return area->code.base + area->used;
 }
 
 void cache_commit(const uint8_t *end)
 {
-    code_used = end - cache_base;
+    area_of(end)->used = end - area_of(end)->code.base;
     for (; published_landings < landing_pool.count; published_landings++) {
         const struct landing *landing = &landing_list[published_landings];
-        bool is_successor = has_landing(landing->pc);
+        drop_landing(landing->pc);
         map_put(&landings, landing->pc, (uint64_t)cache_base + landing->code);
-        // The table may hold the landing that this one succeeds.
-        if (is_successor)
-            jump_table[landing->pc % JUMP_TABLE_ENTRIES] = (uint64_t)find_landing;
     }
 }
 
-struct block *begin_block(uint64_t start, uint16_t site_count)
+struct block *begin_block(uint64_t start, uint16_t site_count, bool is_trace)
 {
     struct block *block = &blocks[pool_prepare(&block_pool, 1)];
-    *block = (struct block){.start = start, .site_count = site_count, .code = code_used};
+    *block = (struct block){.start = start, .site_count = site_count, .is_trace = is_trace};
+    block->code = cache_end(is_trace) - cache_base;
     block->first_site = pool_prepare(&site_pool, site_count);
     return block;
 }
@@ -204,6 +228,9 @@ void publish_block(struct block *block, const uint8_t *end)
         block_by_group[pool_take(&group_pool)] = block - blocks;
     pool_publish(&site_pool, block->site_count);
     pool_publish(&block_pool, 1);
+    struct area *area = &areas[block->is_trace];
+    area->blocks[pool_prepare(&area->block_pool, 1)] = block;
+    pool_publish(&area->block_pool, 1);
     index_add(block);
     cache_commit(end);
 }
@@ -292,7 +319,10 @@ void cache_invalidate(uint64_t start, uint64_t end)
 
 bool cache_full(void)
 {
-    return code_used > code.capacity / 8 * 7 || (dead_bytes > DEAD_BYTES_KEPT && dead_bytes > code_used) ||
+    for (const struct area *area = areas; area < areas + COUNT_OF(areas); area++)
+        if (area->used > area->code.capacity / 8 * 7)
+            return true;
+    return (dead_bytes > DEAD_BYTES_KEPT && dead_bytes > areas[false].used + areas[true].used) ||
            pool_full(&site_pool) || pool_full(&block_pool) || pool_full(&edge_pool) ||
            pool_full(&landing_pool) || pool_full(&outcome_pool) || index_full() || shapes_full();
 }
@@ -319,7 +349,10 @@ void cache_clear(void)
     pool_clear(&landing_pool);
     index_clear();
     shapes_clear();
-    arena_clear(&code);
+    for (struct area *area = areas; area < areas + COUNT_OF(areas); area++) {
+        arena_clear(&area->code);
+        pool_clear(&area->block_pool);
+    }
     arena_clear(&stubs);
     begin_code();
 }

@@ -81,10 +81,14 @@ void return_room(uint64_t start, uint64_t end);
 
 bool has_landing(uint64_t pc);
 
-// New code is written at cache_end(), which has room for one block, and then committed.
-uint8_t *cache_end(void);
+// Sends the indirect branches to this address to the translator once more.
+void drop_landing(uint64_t pc);
+
+// New code is written at cache_end(), which has room for one block, and then committed. Hot code has an
+// area of its own, so that it lies close together.
+uint8_t *cache_end(bool is_hot);
 void cache_commit(const uint8_t *end);
-struct block *begin_block(uint64_t start, uint16_t site_count);
+struct block *begin_block(uint64_t start, uint16_t site_count, bool is_trace);
 void publish_block(struct block *block, const uint8_t *end);
 uint32_t add_outcomes(void);
 
