@@ -38,7 +38,7 @@ static uint32_t free_successor(const struct writer *writer, int index)
     if (!has_edge(step))
         return step->is_followed || !(ends_block(shape) || is_call(shape)) ? next : NO_SITE;
     if (!writer->block->is_trace)
-        return NO_SITE;
+        return is_conditional(shape) ? next : NO_SITE;
     uint32_t target = step->inner_target > index ? site_of(writer, step->inner_target) : step->known_target;
     if (!is_conditional(shape) || step->jumps_often)
         return step->inlined ? NO_SITE : target;
@@ -89,7 +89,6 @@ static void describe_sites(const struct writer *writer)
         sites[site_of(writer, i)] = (struct site){
             .flows_to = next,
             .offset = (int32_t)(step->pc - writer->block->start),
-            .outcomes = is_conditional(step_shape(step)) && !writer->block->is_trace ? add_outcomes() : 0,
             .shape = step->shape,
             .is_entry = step->is_entry,
             .is_silent = is_silent(step),
@@ -117,10 +116,15 @@ static bool needs_no_counter(uint32_t source, uint32_t target)
            (counted == target || (!sites[counted].depth && !sites[target].depth));
 }
 
+static bool is_cold_branch(uint32_t site)
+{
+    return is_conditional(shape_at(site)) && !block_of(site)->is_trace;
+}
+
 // Where an edge can enter a trace with no code of its own, or null.
 static const uint8_t *free_way_in(uint32_t source, uint32_t target)
 {
-    if (sites[source].inlined || sites[source].outcomes)
+    if (sites[source].inlined)
         return NULL;
     if (needs_no_counter(source, target))
         return code_at(target);
@@ -262,23 +266,23 @@ static void write_lead(struct writer *writer, int index)
     uint32_t site = site_of(writer, index), previous = site - 1, counted = sites[previous].flows_to;
     uint32_t reached = step->is_loop_head ? NO_SITE : site, branch = told_branch(previous, false);
     const uint8_t *start = writer->at;
-    if (makes_call(step - 1)) {
-        emit_landing_entry(&writer->at, counter_between(reached, NO_SITE, NO_SITE, false), sites[site].slack);
-    } else if (counted != site) {
-        uint32_t counter = counter_between(reached, counted, branch, sites[previous].outcomes);
-        if (sites[previous].outcomes)
-            outcomes[sites[previous].outcomes].fallen = counter + 1;
-        emit_counter(&writer->at, counter, sites[site].slack);
-        if (!sites[counted].depth && !branch)
-            sites[site].lead = writer->at - start;
-    }
+    bool is_returned_to = makes_call(step - 1), is_cold = !writer->block->is_trace;
+    if (!is_returned_to && counted == site)
+        return;
+    uint32_t counter = counter_between(reached, is_returned_to ? NO_SITE : counted, branch, is_cold);
+    if (is_cold)
+        writer->block->inflows = add_inflow(writer->block->inflows, site, counter);
+    (is_returned_to ? emit_landing_entry : emit_counter)(&writer->at, counter, sites[site].slack);
+    if (!is_returned_to && !sites[counted].depth && !branch)
+        sites[site].lead = writer->at - start;
 }
 
 // Cold code that runs often passes a call, a loop's latch, an indirect branch or the exit of a trace.
 static bool may_start_trace(uint32_t edge)
 {
     uint32_t source = edges[edge].source;
-    return !edge || is_call(shape_at(source)) || block_of(source)->is_trace || edges[edge].target <= site_pc(source);
+    return !edge || is_call(shape_at(source)) || block_of(source)->is_trace ||
+           edges[edge].target <= site_pc(source);
 }
 
 // The code between an edge or a landing and the site. `reached` is what it counts ahead.
@@ -287,18 +291,22 @@ static const uint8_t *write_arrival(uint8_t **at, struct block *block, uint32_t 
 {
     uint32_t source = edges[edge].source;
     bool is_watched = !block->is_trace && may_start_trace(edge);
+    bool is_from_cold = is_cold_branch(source);
     uint32_t counter = counter_between(reached, sites[source].flows_to, told_branch(source, true),
-                                       is_watched || sites[source].outcomes);
-    if (sites[source].outcomes)
-        outcomes[sites[source].outcomes].taken = counter + 1;
+                                       !block->is_trace || is_from_cold);
+    if (!block->is_trace)
+        block->inflows = add_inflow(block->inflows, site, counter);
+    if (is_from_cold)
+        sites[source].jumps = add_inflow(sites[source].jumps, NO_SITE, counter);
     sites[site].is_target = true;
-    const uint8_t *when_hot = is_watched ? emit_hot_exit(at, edge) : NULL, *start = *at;
+    const uint8_t *when_hot = is_watched ? emit_hot_exit(at, counter, sites[site].slack, edge) : NULL,
+                  *start = *at;
     if (!edge)
         emit_landing_check(at, block, block->start + sites[site].offset);
     for (int frame = 0; frame < sites[source].inlined; frame++)
         emit_stand_in_call(at);
     if (is_watched)
-        emit_watched_counter(at, counter, when_hot, edge == 0);
+        emit_watched_counter(at, counter, sites[site].slack, when_hot, edge == 0);
     else if (edge)
         emit_counter(at, counter, sites[site].slack);
     else
@@ -317,7 +325,8 @@ static void resolve_laters(struct writer *writer)
 
 struct block *write_block(const struct plan *plan, bool is_trace, uint32_t edge, const uint8_t **way_in)
 {
-    struct writer writer = {plan, begin_block(plan->steps[0].pc, plan->count, is_trace), cache_end(is_trace), 0};
+    struct writer writer = {plan, begin_block(plan->steps[0].pc, plan->count, is_trace), cache_end(is_trace),
+                            0};
     struct block *block = writer.block;
     block->is_fixed = is_fixed(&plan->region);
     describe_sites(&writer);
@@ -345,7 +354,9 @@ struct block *write_block(const struct plan *plan, bool is_trace, uint32_t edge,
 const uint8_t *write_entrance(uint32_t site, uint32_t edge)
 {
     struct block *block = block_of(site);
-    const uint8_t *way_in = edge && block->is_trace ? free_way_in(edges[edge].source, site) : NULL;
+    const uint8_t *way_in = edge && block->is_trace && !is_cold_branch(edges[edge].source)
+                                ? free_way_in(edges[edge].source, site)
+                                : NULL;
     if (way_in)
         return way_in;
     uint8_t *at = cache_end(block->is_trace && (!edge || block_of(edges[edge].source)->is_trace));

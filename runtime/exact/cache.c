@@ -26,7 +26,7 @@ struct landing {
 uint8_t *cache_base;
 uint64_t *jump_table;
 struct site *sites;
-struct outcomes *outcomes;
+struct inflow *inflows;
 struct edge *edges;
 const uint8_t *near_enter, *near_find_landing;
 struct map landings; // switch.S reads it
@@ -40,7 +40,7 @@ static struct area {
 } areas[2];
 static struct arena stubs;
 static size_t dead_bytes;
-static struct pool site_pool, group_pool, outcome_pool, block_pool, edge_pool, landing_pool;
+static struct pool site_pool, group_pool, inflow_pool, block_pool, edge_pool, landing_pool;
 static uint32_t *block_by_group; // that of each group's first site
 static struct block *blocks;
 static struct landing *landing_list;
@@ -106,7 +106,7 @@ void cache_start(uint64_t program_end, size_t code_bytes)
 
     sites = pool_start(&site_pool, sizeof *sites, code_bytes / 12);
     block_by_group = pool_start(&group_pool, sizeof *block_by_group, code_bytes / 12 / SITES_PER_GROUP + 1);
-    outcomes = pool_start(&outcome_pool, sizeof *outcomes, code_bytes / 32);
+    inflows = pool_start(&inflow_pool, sizeof *inflows, code_bytes / 32);
     blocks = pool_start(&block_pool, sizeof *blocks, code_bytes / 64);
     edges = pool_start(&edge_pool, sizeof *edges, stub_bytes / GS_EXIT_BYTES);
     landing_list = pool_start(&landing_pool, sizeof *landing_list, code_bytes / 128);
@@ -235,9 +235,11 @@ void publish_block(struct block *block, const uint8_t *end)
     cache_commit(end);
 }
 
-uint32_t add_outcomes(void)
+uint32_t add_inflow(uint32_t list, uint32_t site, uint32_t counter)
 {
-    return pool_take(&outcome_pool);
+    uint32_t inflow = pool_take(&inflow_pool);
+    inflows[inflow] = (struct inflow){site, counter, list};
+    return inflow;
 }
 
 static uint8_t *stub_of(uint32_t edge)
@@ -324,7 +326,7 @@ bool cache_full(void)
             return true;
     return (dead_bytes > DEAD_BYTES_KEPT && dead_bytes > areas[false].used + areas[true].used) ||
            pool_full(&site_pool) || pool_full(&block_pool) || pool_full(&edge_pool) ||
-           pool_full(&landing_pool) || pool_full(&outcome_pool) || index_full() || shapes_full();
+           pool_full(&landing_pool) || pool_full(&inflow_pool) || index_full() || shapes_full();
 }
 
 void cache_close(void)
@@ -343,7 +345,7 @@ void cache_clear(void)
     map_clear(&closed_landings);
     pool_clear(&site_pool);
     pool_clear(&group_pool);
-    pool_clear(&outcome_pool);
+    pool_clear(&inflow_pool);
     pool_clear(&block_pool);
     pool_clear(&edge_pool);
     pool_clear(&landing_pool);

@@ -19,8 +19,8 @@ struct slack {
 struct site {
     uint32_t code; // from the start of the cache
     uint32_t flows_to;
-    int32_t offset;    // of the original, from the start of its block
-    uint32_t outcomes; // of a cold conditional branch: its place in `outcomes`
+    int32_t offset; // of the original, from the start of its block
+    uint32_t jumps; // of a cold conditional branch: the list of the inflows that it has led to
     uint32_t shape : 24;
     bool is_entry : 1;  // other blocks may jump here
     bool is_target : 1; // one has, so a trace through here should let them too
@@ -32,17 +32,17 @@ struct site {
     struct slack slack;
 };
 
-// The counters of the two ways out of a cold conditional branch, each plus one.
-struct outcomes {
-    uint32_t taken, fallen;
+// A counter on a way into a cold block. With the `jumps`, these tell how often each branch went which way.
+struct inflow {
+    uint32_t site, counter, next;
 };
 
-// Code is first translated cold: a straight run of the program, with a counter on every edge. Where such a
+// Code is first translated cold: a straight run of the program, with a counter on every way in. Where such a
 // counter passes a threshold, the likely path from there is translated again, as a trace.
 struct block {
     uint64_t start;
     uint32_t code, code_end, first_site;
-    uint32_t edges, landings; // the lists of those that lead here
+    uint32_t edges, landings, inflows; // the lists of those that lead here
     uint16_t site_count;
     bool is_trace : 1, is_fixed : 1, dead : 1;
 };
@@ -59,7 +59,7 @@ struct edge {
 extern uint8_t *cache_base;
 extern uint64_t *jump_table; // by an address's low 16 bits: a landing that may be the right one
 extern struct site *sites;
-extern struct outcomes *outcomes;
+extern struct inflow *inflows;
 extern struct edge *edges;
 
 // Jumps to switch.S's enter_translator and find_landing that the whole cache can reach.
@@ -90,7 +90,9 @@ uint8_t *cache_end(bool is_hot);
 void cache_commit(const uint8_t *end);
 struct block *begin_block(uint64_t start, uint16_t site_count, bool is_trace);
 void publish_block(struct block *block, const uint8_t *end);
-uint32_t add_outcomes(void);
+
+// Returns the longer list.
+uint32_t add_inflow(uint32_t list, uint32_t site, uint32_t counter);
 
 uint32_t add_edge(uint8_t *place, uint32_t source, uint64_t target);
 void link_edge(uint32_t edge, struct block *block, const uint8_t *target);

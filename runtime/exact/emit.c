@@ -4,8 +4,9 @@
 #include "counters.h"
 #include "x86.h"
 
-// How often cold code is entered one way before a trace is made from there.
-enum { HOT = 500 };
+// How often cold code is entered one way before a trace is made from there: until a 16-bit counter
+// turns negative.
+enum { HOT = INT16_MAX };
 
 enum { GS_ACCESS_BYTES = 9, REPEAT_PRELUDE_BYTES = 4 * GS_ACCESS_BYTES + 4 };
 
@@ -60,16 +61,35 @@ void emit_landing_entry(uint8_t **at, uint32_t counter, struct slack slack)
     put_load(at, RCX, GS_RCX);
 }
 
-const uint8_t *emit_hot_exit(uint8_t **at, uint32_t edge)
+// `operation` is 0 to add one and 1 to take it off.
+static void put_short_step(uint8_t **at, uint32_t counter, unsigned operation)
+{
+    PUT(at, 0x65, 0x66, 0xff, 0x04 | operation << 3, 0x25);
+    put_32(at, counter_offset(counter));
+}
+
+const uint8_t *emit_hot_exit(uint8_t **at, uint32_t counter, struct slack slack, uint32_t edge)
 {
     const uint8_t *start = *at;
-    put_load(at, RCX, GS_RCX);
+    if (slack.flags)
+        put_short_step(at, counter, 1);
+    else
+        put_load(at, RCX, GS_RCX);
     put_exit(at, EXIT_HOT, edge, near_enter);
     return start;
 }
 
-void emit_watched_counter(uint8_t **at, uint32_t counter, const uint8_t *when_hot, bool after_landing)
+void emit_watched_counter(uint8_t **at, uint32_t counter, struct slack slack, const uint8_t *when_hot,
+                          bool after_landing)
 {
+    if (slack.flags) {
+        if (after_landing)
+            put_load(at, RCX, GS_RCX);
+        put_short_step(at, counter, 0);
+        PUT(at, 0x78, 0); // js
+        land_short_jump(*at, when_hot);
+        return;
+    }
     if (!after_landing)
         put_save(at, RCX, GS_RCX);
     put_load(at, RCX, counter_offset(counter));

@@ -14,8 +14,9 @@ void emit_landing_entry(uint8_t **at, uint32_t counter, struct slack slack);
 
 // Cold code is entered through a counter that leaves for `when_hot` once it has reached the threshold. That
 // exit is written first.
-const uint8_t *emit_hot_exit(uint8_t **at, uint32_t edge);
-void emit_watched_counter(uint8_t **at, uint32_t counter, const uint8_t *when_hot, bool after_landing);
+const uint8_t *emit_hot_exit(uint8_t **at, uint32_t counter, struct slack slack, uint32_t edge);
+void emit_watched_counter(uint8_t **at, uint32_t counter, struct slack slack, const uint8_t *when_hot,
+                          bool after_landing);
 
 // Gives the processor's return predictor the entry that an inlined call left out.
 void emit_stand_in_call(uint8_t **at);

@@ -5,7 +5,7 @@
 #include "waits.h"
 
 // What follows a conditional branch may never run, but translating it now saves a trip to the translator.
-enum { BRANCHES_PER_BLOCK = 3 };
+enum { BRANCHES_PER_BLOCK = 24 };
 
 // Copies what can be read of an instruction, and returns how much that is.
 static size_t fetch(struct plan *plan, struct step *step, enum plan_outcome *lack)

@@ -6,7 +6,7 @@
 #include "map.h"
 
 enum {
-    WARM = 8,         // how often a path must have run to be part of a trace
+    WARM = 256,       // how often a path must have run to be part of a trace
     SHORT_COPY = 8,   // so few instructions of another trace are copied, if that saves a jump to them
     MAX_INLINED = 64, // instructions for one call
     MAX_INLINE_DEPTH = 3,
@@ -34,11 +34,28 @@ void distrust(uint64_t pc)
     map_put(&distrusted, pc, true);
 }
 
+// Of a list of inflows, those that lead to the sites from `first` to `last`.
+static uint64_t sum_of(const struct tracer *tracer, uint32_t list, uint32_t first, uint32_t last)
+{
+    uint64_t sum = 0;
+    for (; list; list = inflows[list].next)
+        if (inflows[list].site >= first && inflows[list].site <= last)
+            sum += tracer->ticks[inflows[list].counter];
+    return sum;
+}
+
+// What came into the cold block since its last counter, and has not jumped out, fell through.
 static struct odds odds_of(const struct tracer *tracer, const struct step *step)
 {
-    const struct outcomes *seen = &outcomes[sites[find_cold_instruction(step->pc)].outcomes];
-    return (struct odds){seen->taken ? tracer->ticks[seen->taken - 1] : 0,
-                         seen->fallen ? tracer->ticks[seen->fallen - 1] : 0};
+    uint32_t branch = find_cold_instruction(step->pc), first = branch;
+    if (!branch)
+        return (struct odds){0, 0};
+    const struct block *block = block_of(branch);
+    uint64_t jumps = sum_of(tracer, sites[branch].jumps, NO_SITE, NO_SITE), left = jumps;
+    while (first > block->first_site && sites[first - 1].flows_to == first)
+        left += sum_of(tracer, sites[--first].jumps, NO_SITE, NO_SITE);
+    uint64_t came = sum_of(tracer, block->inflows, first, branch);
+    return (struct odds){jumps, came - smaller(came, left)};
 }
 
 static void invert(struct step *step, struct odds *odds)
