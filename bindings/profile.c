@@ -80,8 +80,7 @@ static void fill_loop(lua_State *L, const struct survey *survey, const void *rec
     const struct loop *loop = record;
     set_position(L, &survey->positions[loop->test]);
     set_number(L, "function_index", survey->positions[loop->head].function + 1);
-    set_number(L, "address", (double)loop->start);
-    set_number(L, "end_address", (double)loop->end);
+    set_number(L, "address", (double)survey->places[loop->head].address);
     set_if(L, "parent", loop->parent);
     set_if(L, "entries", loop->entries);
     if (loop->entries)

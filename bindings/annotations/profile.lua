@@ -45,7 +45,6 @@
 
 ---@class lupe.core.CodeLoop : lupe.core.CodePosition
 ---@field address number
----@field end_address number
 ---@field parent? integer
 ---@field entries? number
 ---@field iterations? number

@@ -163,7 +163,7 @@ static struct inheritance claim_book(void)
 {
     struct inheritance claimed = {.book_slot = slot_claim()};
     claimed.book = slot_map(claimed.book_slot, sizes.slot_bytes, NULL);
-    if (ledger->orders.sample_ns) {
+    if (await_reader()) {
         claimed.notes_slot = slot_claim();
         claimed.notes = slot_map(claimed.notes_slot, sizes.slot_bytes, NULL);
     }
@@ -225,7 +225,7 @@ struct inheritance accounts_before_fork(void)
     struct book_view view = view_of(book);
     memcpy(copy.book, book, index_bytes(&view));
     memcpy(terms_of(copy.book), book_terms, view.term_count * sizeof(book_term));
-    if (notes)
+    if (notes && copy.notes)
         notes_copy(copy.notes, false);
     return copy;
 }

@@ -2,6 +2,8 @@
 
 #include "guest.h"
 
+#include <time.h>
+
 struct notes *notes;
 
 static uint64_t capacity(void)
@@ -109,6 +111,23 @@ void note_counter(uint32_t counter, enum counter_meaning meaning, uint32_t reach
 bool notes_full(void)
 {
     return keeps_notes() && notes->used > capacity() / 8 * 7;
+}
+
+static uint32_t unread_notes(void)
+{
+    uint32_t count = 0;
+    for (uint32_t slot = 0; slot < smaller(ledger->slots_used, sizes.slot_count); slot++)
+        count += ledger->slots[slot].use == SLOT_FINISHED_NOTES;
+    return count;
+}
+
+// The wait has an end, since the host may have been killed.
+bool await_reader(void)
+{
+    const uint32_t most_unread = smaller(32, sizes.slot_count / 4), most_pauses = 1000;
+    for (uint32_t i = 0; i < most_pauses && ledger->orders.sample_ns && unread_notes() > most_unread; i++)
+        SYS(nanosleep, &((struct timespec){0, 2000000}));
+    return ledger->orders.sample_ns;
 }
 
 static struct note *note_at(struct notes *of, uint64_t offset)

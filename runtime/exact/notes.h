@@ -20,5 +20,8 @@ void note_counter(uint32_t counter, enum counter_meaning meaning, uint32_t reach
                   uint32_t branch);
 bool notes_full(void);
 
+// Waits while the host has many finished notes left to read. False if it wants no more.
+bool await_reader(void);
+
 // Copies the notes into empty ones: all of them for a forked child, the live mappings for an emptied cache.
 void notes_copy(struct notes *to, bool mappings_only);

@@ -83,8 +83,8 @@ static void find_head(struct search *search, struct cycle *cycle)
         search->nodes[cycle->members[i]].from_inside = 0;
     for (uint32_t i = 0; i < cycle->count; i++)
         EACH_EDGE(&search->flow, cycle->members[i], edge)
-    if (stays_in(search, edge, cycle->group))
-        search->nodes[edge->to].from_inside += edge->count;
+            if (stays_in(search, edge, cycle->group))
+                search->nodes[edge->to].from_inside += edge->count;
     uint64_t most = 0;
     cycle->head = cycle->members[0];
     for (uint32_t i = 0; i < cycle->count; i++) {
@@ -103,14 +103,16 @@ static void find_head(struct search *search, struct cycle *cycle)
         cycle->head = cycle->hub;
 }
 
-// Two switches in a row share their hub, and so look like a cycle. In a true one, something repeats.
-static bool repeats(const struct search *search, const struct cycle *cycle)
+// Two switches in a row share their hub, and so look like a cycle. In a true one, something repeats: the
+// head, or else a target of the hub, which then becomes the head.
+static bool repeats(const struct search *search, struct cycle *cycle)
 {
-    if (cycle->head != cycle->hub)
-        return search->flow.passes[cycle->head] > cycle->entries;
-    EACH_EDGE(&search->flow, cycle->hub, edge)
-    if (stays_in(search, edge, cycle->group) && edge->count > cycle->entries)
+    if (cycle->head != cycle->hub && search->flow.passes[cycle->head] > cycle->entries)
         return true;
+    cycle->head = cycle->hub;
+    EACH_EDGE(&search->flow, cycle->hub, edge)
+        if (stays_in(search, edge, cycle->group) && edge->count > cycle->entries)
+            return true;
     return false;
 }
 
@@ -118,7 +120,7 @@ static uint64_t exits_at(const struct search *search, const struct cycle *cycle,
 {
     uint64_t exits = 0;
     EACH_EDGE(&search->flow, index, edge)
-    exits += search->nodes[edge->to].group == cycle->group ? 0 : edge->count;
+        exits += search->nodes[edge->to].group == cycle->group ? 0 : edge->count;
     return exits;
 }
 
@@ -152,22 +154,20 @@ static int test_rank(const struct search *search, const struct cycle *cycle, uin
 {
     bool goes_back = false, leaves = exits_at(search, cycle, index);
     EACH_EDGE(&search->flow, index, edge)
-    goes_back |= edge->to == cycle->head;
+        goes_back |= edge->to == cycle->head;
     return LEAVES * leaves + GOES_BACK * goes_back + HAS_LINE * (search->survey->positions[index].line != 0);
 }
 
 static uint32_t add_loop(struct search *search, const struct cycle *cycle, uint32_t parent)
 {
     struct survey *survey = search->survey;
-    struct loop loop = {.start = UINT64_MAX, .parent = parent, .head = cycle->head};
+    struct loop loop = {.parent = parent, .head = cycle->head};
     int best = -1;
     for (uint32_t i = 0; i < cycle->count; i++) {
         uint32_t index = cycle->members[i];
         if (is_hub(survey, index))
             continue;
         survey->positions[index].loop = survey->loops.count + 1;
-        loop.start = survey->places[index].address < loop.start ? survey->places[index].address : loop.start;
-        loop.end = end_of(survey, index) > loop.end ? end_of(survey, index) : loop.end;
         int rank = test_rank(search, cycle, index);
         if (rank > best ||
             (rank == best && exits_at(search, cycle, index) > exits_at(search, cycle, loop.test))) {
@@ -190,8 +190,8 @@ static uint32_t add_loop(struct search *search, const struct cycle *cycle, uint3
 static bool is_cycle(const struct search *search, const struct cycle *cycle)
 {
     EACH_EDGE(&search->flow, cycle->members[0], edge)
-    if (stays_in(search, edge, cycle->group))
-        return true;
+        if (stays_in(search, edge, cycle->group))
+            return true;
     return false;
 }
 
@@ -216,7 +216,7 @@ static void split(struct search *search, uint32_t *members, uint32_t count, uint
         find_head(search, &cycle);
         bool is_loop = !cycle.hub || repeats(search, &cycle);
         uint32_t loop = is_loop ? add_loop(search, &cycle, parent) : parent;
-        search->nodes[is_loop ? cycle.head : cycle.hub].is_cut = true;
+        search->nodes[cycle.head].is_cut = true;
         if (depth < MAX_DEPTH)
             split(search, members + first, cycle.count, loop, depth + 1);
     }

@@ -62,8 +62,7 @@ static void check_site(struct reading *reading, const struct site_note *site)
 
 static void check_notes(struct reading *reading)
 {
-    EACH_NOTE(reading, note)
-    {
+    EACH_NOTE(reading, note) {
         require(reading,
                 note->bytes && note->bytes % 8 == 0 && note->bytes <= reading->end - (const char *)note);
         if (note->type == NOTE_SITE) {
@@ -232,18 +231,18 @@ static void add_site(struct places *places, const struct site_counts *site)
 static void count_sites(struct reading *reading)
 {
     EACH_NOTE(reading, note)
-    if (note->type == NOTE_SITE)
-        reading->sites[((const struct site_note *)note)->site].note = (const void *)note;
+        if (note->type == NOTE_SITE)
+            reading->sites[((const struct site_note *)note)->site].note = (const void *)note;
     EACH_NOTE(reading, note)
-    if (note->type == NOTE_COUNTER)
-        add_counter(reading, (const void *)note);
+        if (note->type == NOTE_COUNTER)
+            add_counter(reading, (const void *)note);
     follow_chains(reading);
     reading->places->mappings.count = 0;
     EACH_NOTE(reading, note)
-    if (note->type == NOTE_MAPPING)
-        add_mapping(reading->places, (const void *)note);
-    else if (note->type == NOTE_SITE)
-        add_site(reading->places, &reading->sites[((const struct site_note *)note)->site]);
+        if (note->type == NOTE_MAPPING)
+            add_mapping(reading->places, (const void *)note);
+        else if (note->type == NOTE_SITE)
+            add_site(reading->places, &reading->sites[((const struct site_note *)note)->site]);
 }
 
 static void read_notes(struct reading reading, uint32_t slot)
@@ -286,6 +285,10 @@ static void gather(struct places *places, const struct tally *tally, bool is_las
     struct reading reading = {.places = places, .tally = tally, .header = places->header};
     require(&reading, !tally_header(tally, places->header));
     find_file(places, &(struct file_identity){0}, "");
+    // Processes that outlive the command must not leave notes that nobody frees.
+    if (is_last &&
+        pwrite(tally->fd, &(uint64_t){0}, sizeof(uint64_t), offsetof(struct ledger, orders.sample_ns)) < 0)
+        store_fail(&places->store, errno);
     for (uint32_t slot = 0; slot < reading.header->slots_used; slot++) {
         enum slot_use use = reading.header->slots[slot].use;
         if (use == SLOT_FINISHED_NOTES || (use == SLOT_NOTES && is_last))

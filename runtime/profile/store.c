@@ -66,34 +66,49 @@ void *table_add(struct table *table)
     return memset(table_at(table, table->count++), 0, table->record_bytes);
 }
 
-static uint32_t *slot_for(const struct table *table, const void *key)
+static uint32_t hash_of(const void *key, size_t bytes)
 {
     uint64_t hash = 0;
-    for (size_t at = 0; at < table->key_bytes; at += sizeof(uint32_t)) {
+    for (size_t at = 0; at < bytes; at += sizeof(uint32_t)) {
         uint32_t word;
         memcpy(&word, (const char *)key + at, sizeof word);
         hash = ((hash << 23 | hash >> 41) ^ word) * 0x9e3779b97f4a7c15;
     }
-    for (uint32_t at = hash >> 32;; at++) {
-        uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
-        if (!*slot || !memcmp(table_at(table, *slot - 1), key, table->key_bytes))
+    return hash >> 32;
+}
+
+// The slot with this key, or the empty one where it belongs. Without a key, always the latter.
+static struct table_slot *slot_for(const struct table *table, uint32_t hash, const void *key)
+{
+    for (uint32_t at = hash;; at++) {
+        struct table_slot *slot = &table->slots[at & (table->slot_count - 1)];
+        if (!slot->number ||
+            (key && slot->hash == hash && !memcmp(table_at(table, slot->number - 1), key, table->key_bytes)))
             return slot;
     }
 }
 
+static void add_slots(struct table *table)
+{
+    struct table_slot *old = table->slots;
+    uint32_t old_count = table->slot_count;
+    table->slot_count = old_count ? 2 * old_count : 64;
+    table->slots = store_take(table->store, table->slot_count, sizeof *old);
+    for (uint32_t i = 0; i < old_count; i++)
+        if (old[i].number)
+            *slot_for(table, old[i].hash, NULL) = old[i];
+    store_drop(table->store, old);
+}
+
 uint32_t table_find(struct table *table, const void *key)
 {
-    if (table->count >= table->slot_count / 2) {
-        store_drop(table->store, table->slots);
-        table->slot_count = table->slot_count ? 2 * table->slot_count : 64;
-        table->slots = store_take(table->store, table->slot_count, sizeof *table->slots);
-        for (uint32_t i = 0; i < table->count; i++)
-            *slot_for(table, table_at(table, i)) = i + 1;
-    }
-    uint32_t *slot = slot_for(table, key);
-    if (!*slot) {
+    if (table->count >= table->slot_count / 4 * 3)
+        add_slots(table);
+    uint32_t hash = hash_of(key, table->key_bytes);
+    struct table_slot *slot = slot_for(table, hash, key);
+    if (!slot->number) {
         memcpy(table_add(table), key, table->key_bytes);
-        *slot = table->count;
+        *slot = (struct table_slot){hash, table->count};
     }
-    return *slot - 1;
+    return slot->number - 1;
 }

@@ -17,13 +17,18 @@ void *store_take(struct store *store, size_t count, size_t bytes);
 void store_drop(struct store *store, void *memory);
 void store_clear(struct store *store);
 
+struct table_slot {
+    uint32_t hash, number; // of its record, from 1
+};
+
 // A growing array of records, which moves as it grows. If they start with a key, it is also a hash table.
 struct table {
     struct store *store;
     size_t record_bytes, key_bytes; // a key is whole words, with no padding
     void *records;
     uint32_t count, capacity;
-    uint32_t *slots, slot_count;
+    struct table_slot *slots;
+    uint32_t slot_count;
 };
 
 #define TABLE_OF(owner, type, key) \

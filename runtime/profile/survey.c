@@ -1,6 +1,6 @@
 #include "survey.h"
 
-#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 uint32_t place_from(const struct survey *survey, uint64_t address)
@@ -16,13 +16,29 @@ uint32_t place_from(const struct survey *survey, uint64_t address)
     return low;
 }
 
-// At one address, the instruction that ran most comes first.
-static int by_address(const void *a, const void *b)
+// A radix sort, since a large program has a million places and qsort would take longer than all other steps.
+static void sort_places(struct survey *survey)
 {
-    const struct place *first = a, *second = b;
-    if (first->address != second->address)
-        return first->address < second->address ? -1 : 1;
-    return (first->executions < second->executions) - (first->executions > second->executions);
+    enum { BITS = 11, DIGITS = 1 << BITS };
+    struct place *spare = store_take(&survey->store, survey->count, sizeof *spare), *from = survey->places,
+                 *to = spare;
+    uint64_t varying = 0;
+    for (uint32_t i = 0; i < survey->count; i++)
+        varying |= from[i].address ^ from[0].address;
+    for (int shift = 0; shift < 64 && varying >> shift; shift += BITS) {
+        uint32_t starts[DIGITS + 1] = {0};
+        for (uint32_t i = 0; i < survey->count; i++)
+            starts[(from[i].address >> shift) % DIGITS + 1]++;
+        for (int digit = 0; digit < DIGITS; digit++)
+            starts[digit + 1] += starts[digit];
+        for (uint32_t i = 0; i < survey->count; i++)
+            to[starts[(from[i].address >> shift) % DIGITS]++] = from[i];
+        struct place *sorted = to;
+        to = from;
+        from = sorted;
+    }
+    memmove(survey->places, from, survey->count * sizeof *from);
+    store_drop(&survey->store, spare);
 }
 
 static void add_place(struct spot *spot, const struct place *place, const struct form *form)
@@ -55,14 +71,16 @@ static void undo_skid(struct survey *survey)
 static void run_steps(struct survey *survey, const struct code_file *file)
 {
     open_image(survey, file);
-    qsort(survey->places, survey->count, sizeof *survey->places, by_address);
+    sort_places(survey);
     survey->positions = store_take(&survey->store, survey->count, sizeof *survey->positions);
     undo_skid(survey);
     find_functions(survey);
     find_sources(survey);
     find_loops(survey);
-    for (uint32_t i = 0; i < survey->count; i++) {
-        uint32_t spot = table_find(&survey->spots, &survey->positions[i]);
+    for (uint32_t i = 0, spot = 0; i < survey->count; i++) {
+        const struct position *position = &survey->positions[i];
+        if (!i || memcmp(position, position - 1, sizeof *position) != 0)
+            spot = table_find(&survey->spots, position);
         add_place(table_at(&survey->spots, spot), &survey->places[i], form_of(survey, i));
     }
 }

@@ -17,7 +17,6 @@ struct function {
 };
 
 struct loop {
-    uint64_t start, end;
     uint64_t entries, iterations; // both zero where they are unknown
     uint32_t parent;
     uint32_t head, test; // places: where each pass begins, and the branch that ends the loop

@@ -97,6 +97,36 @@ local document = record({ machine = record({}, { cpu = a_string, cpu_name = a_st
   exit = a_number,
 })
 
+---Made on demand, since few results are profiles.
+---@return lupe.ValueCheck
+local function a_profile()
+  local function fields(number_keys, string_keys, checks)
+    for check, keys in pairs { [a_number] = number_keys, [a_string] = string_keys } do
+      for key in keys:gmatch "%S+" do
+        checks[key] = check
+      end
+    end
+    return checks
+  end
+  local function entries(number_keys, string_keys)
+    local required =
+      fields("flops bytes vector_bits " .. number_keys, "name " .. string_keys, { counts = numbers })
+    local optional = "time time_share flop_per_byte line calls entries iterations trips"
+    return collection("number", record(required, fields(optional, "path file inlined_from", {})))
+  end
+  local hot = collection("number", record({ id = a_number }, {}))
+  local times =
+    fields("program_time kernel_time translator_time loop_share vectorized_share vector_share", "missing", {})
+  return record({
+    summary = record({ count_names = names, samples = a_number, hot_scalar_loops = hot }, times),
+    libraries = entries("", ""),
+    functions = entries("id", "library"),
+    inlined = entries("", "function_name"),
+    loops = entries("", "function_name address"),
+    lines = entries("function_id", "function_name"),
+  }, {})
+end
+
 ---Fills in the keys that only make a report nicer, which another writer of the format may leave out.
 ---@param stored table
 local function complete(stored)
@@ -177,6 +207,9 @@ local function load(path)
     errors.raise(("%s has format %s, and this Lupe reads format 1"):format(path, stored.format))
   end
   local ok, fault = pcall(document, stored)
+  if ok and require("lupe.formats").own(stored) then
+    ok, fault = pcall(a_profile(), stored)
+  end
   if not ok then
     ---@cast fault table
     errors.raise(

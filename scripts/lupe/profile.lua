@@ -9,7 +9,7 @@ local measure = require "lupe.measure"
 ---@field summary lupe.ProfileSummary
 ---@field libraries lupe.ProfileLibrary[]
 ---@field functions lupe.ProfileFunction[]
----@field inlined lupe.ProfilePart[] Inlined functions, once for each function that holds them.
+---@field inlined lupe.ProfilePart[] Inlined functions, once for each function that holds them, with a line that calls them.
 ---@field loops lupe.ProfileLoop[]
 ---@field lines lupe.ProfilePart[] Source lines, once for each function that holds them.
 
@@ -58,8 +58,7 @@ local measure = require "lupe.measure"
 
 ---Its counts and times leave out its inner loops.
 ---@class lupe.ProfileLoop : lupe.ProfilePart
----@field address string
----@field end_address string
+---@field address string Where each pass begins.
 ---@field inlined_from? string The inlined function whose loop it is.
 ---@field parent? integer The `id` of the loop around it.
 ---@field depth integer 1 for an outermost loop.
@@ -72,6 +71,7 @@ local measure = require "lupe.measure"
 -- The kernel looks at the timers once a tick, so a shorter period gives no more samples. It weighs them better.
 local SAMPLE_PERIOD = 1e-3
 local POLL_PERIOD = 0.02
+local OTHER_MODES = { "fn", "pid", "seconds", "system_wide", "only_on", "rotate", "every" }
 
 ---@generic T
 ---@param value T?
@@ -102,7 +102,7 @@ local function noting(reader, finish)
     function session.collect(_, outcome)
       local report = collect(session, outcome)
       intact(reader:gather(tally, true))
-      finish(intact(tally:state()))
+      finish(intact(tally:state()) --[[@as lupe.core.TallyState]])
       return report
     end
     return session
@@ -152,6 +152,11 @@ end
 local function profile(options)
   if type(options) ~= "table" or options.run == nil then
     errors.raise("lupe.profile needs a command", 'An example is lupe.profile { run = { "./a.out" } }.')
+  end
+  for _, key in ipairs(OTHER_MODES) do
+    if options[key] then
+      errors.raise(("lupe.profile follows one whole command, so it takes no '%s'"):format(key))
+    end
   end
   local request = { source = "exact" }
   for key, value in pairs(options) do

@@ -17,7 +17,7 @@ enum { PAGE = 4096, RETURN = 0xc3 };
 static char **arguments;
 
 // One FLOP a pass.
-__attribute__((noinline, noclone)) void work(long count)
+__attribute__((noinline)) void work(long count)
 {
     volatile double sum = 0;
     for (long i = 0; i < count; i++)
@@ -144,7 +144,7 @@ static double cpu_seconds(void)
 }
 
 #define BURN(name)                                                       \
-    __attribute__((noinline, noipa)) void name(double seconds)           \
+    __attribute__((noinline)) void name(double seconds)                  \
     {                                                                    \
         for (double end = cpu_seconds() + seconds; cpu_seconds() < end;) \
             for (volatile int i = 0; i < 500000; i++)                    \

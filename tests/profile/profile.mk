@@ -29,7 +29,7 @@ build/tests/profile/kernels_linked: build/tests/profile/kernels
 build/tests/profile/flows: tests/profile/flows.S
 	$(CC) -nostdlib -static -o $@ $<
 build/tests/profile/lives: tests/profile/lives.c
-	$(CC) $(PROFILED_FLAGS) -I. -fopenmp -o $@ $< -ldl
+	$(CC) $(PROFILED_FLAGS) -I. -fno-ipa-icf -fopenmp -o $@ $< -ldl
 build/tests/profile/lib%.so: tests/profile/plugin.c
 	$(CC) $(PROFILED_FLAGS) -shared -fPIC -DWORK=$*_work -o $@ $<
 build/tests/profile/shapes: tests/profile/shapes.cpp

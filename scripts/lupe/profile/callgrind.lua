@@ -26,8 +26,8 @@ local function events_of(profile)
   if profile.summary.program_time then table.insert(events, 1, "time_us") end
   return events,
     function(entry, name)
-      if name == "time_us" then return math.floor(entry.time * 1e6 + 0.5) end
-      return entry.counts[name] or entry.flops
+      if name == "time_us" then return math.floor((entry.time or 0) * 1e6 + 0.5) end
+      return name == "flops" and entry.flops or entry.counts[name] or 0
     end
 end
 
@@ -45,8 +45,8 @@ return function(profile)
     table.insert(lines_of[line.function_id], line)
   end
   for _, entry in ipairs(profile.functions) do
-    local library, file = profile.libraries[entry.library_id], entry.file or UNKNOWN
-    body:put("\nob=", object_name(library.path or library.name), "\nfl=", file_name(file))
+    local library, file = profile.libraries[entry.library_id] or {}, entry.file or UNKNOWN
+    body:put("\nob=", object_name(library.path or entry.library), "\nfl=", file_name(file))
     body:put("\nfn=", function_name(entry.name), "\n")
     for _, line in ipairs(lines_of[entry.id] or {}) do
       if (line.file or UNKNOWN) ~= file then

@@ -16,7 +16,7 @@ local KEYS = {
   libraries = "id name path",
   functions = "id name library library_id symbol address file line calls",
   inlined = PART,
-  loops = PART .. " inlined_from address end_address parent depth entries iterations trips vectorized",
+  loops = PART .. " inlined_from address parent depth entries iterations trips vectorized",
   lines = PART,
 }
 local SUMMARY_KEYS =
@@ -119,7 +119,7 @@ function formats.csv(profile, view)
   local lines = { tables.csv_line(words("list " .. table.concat(keys, " "), count_names)) }
   for _, list in ipairs(view and view.by or sheets.lists) do
     for id = 1, math.min(#profile[list], view and view.top or math.huge) do
-      local entry, row = profile[list][id], { list }
+      local entry, row = profile[list][id], { list } ---@type table, (string|number|false)[]
       for i, key in ipairs(keys) do
         row[i + 1] = type(entry[key]) == "boolean" and tostring(entry[key]) or entry[key] or false
       end

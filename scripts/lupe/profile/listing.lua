@@ -138,7 +138,6 @@ local function add_loops(self, file, functions)
       line = line,
       inlined_from = scope and scope_name(scope),
       address = address,
-      end_address = hexadecimal(code.end_address),
       depth = outer and outer.entry.depth + 1 or 1,
       entries = code.entries,
       iterations = code.iterations,

@@ -53,7 +53,7 @@ function names.base(path) return path:match "[^/]*$" end
 ---@param width integer
 ---@return string
 function names.short(name, width)
-  if #name > width then name = name:gsub("%b()", "()") end
+  if #name > width then name = name:gsub("%(anonymous namespace%)::", ""):gsub("%b()", "()") end
   if #name > width then name = name:gsub("%b<>", "<>") end
   return require("lupe.text").shorten(name, width)
 end

@@ -26,7 +26,9 @@ local function width_of(entry) return entry.vector_bits > 0 and tostring(entry.v
 
 ---@param entry lupe.ProfileFunction|lupe.ProfilePart
 ---@return string?
-local function source_of(entry) return entry.file and names.base(entry.file) .. ":" .. entry.line end
+local function source_of(entry)
+  return entry.file and entry.line and names.base(entry.file) .. ":" .. entry.line
+end
 
 ---@param loop lupe.ProfileLoop
 local function holder_of(loop)
@@ -53,7 +55,11 @@ local LAYOUTS = {
     headings = { "Loop", "Function" },
     function(e) return source_of(e) or e.address, holder_of(e) end,
   },
-  lines = { "Lines", headings = { "Line", "Function" }, function(e) return e.name, e.function_name end },
+  lines = {
+    "Lines",
+    headings = { "Line", "Function" },
+    function(e) return source_of(e) or e.name:match "0x%x+$" or e.name, e.function_name end,
+  },
 }
 
 ---The lists that can be shown, in their order.
@@ -129,7 +135,7 @@ function sheets.tables(profile, view, usual_rows)
     for _, entry in ipairs(profile[list]) do
       if #shown == most then break end
       local matters = (entry.time or 0) > 0
-        or entry.counts.instructions > few
+        or (entry.counts.instructions or 0) > few
         or entry.flops > NEGLIGIBLE * flops
       shown[#shown + 1] = (view.top or matters) and entry or nil
     end
@@ -156,7 +162,7 @@ function sheets.summary(profile)
   local work = "%s instructions, %s FLOPs%s, %s bytes loaded and stored"
   add("Work", work, rounded(counts.instructions), rounded(total_flops(profile)), vectors, rounded(bytes))
   if profile.time then add("Elapsed", "%.3f s, %s", profile.time, profile.results[1].time_source) end
-  if summary.program_time then
+  if summary.program_time and summary.kernel_time and summary.translator_time then
     local times = "%.3f s in the program (%d samples), %.3f s in system calls, %.3f s in the translator"
     add(
       "CPU time",
@@ -166,6 +172,8 @@ function sheets.summary(profile)
       summary.kernel_time,
       summary.translator_time
     )
+  end
+  if summary.loop_share and summary.vectorized_share then
     local shares = "%s of the time is in vectorized loops, %s in other loops, %s outside loops"
     local vectorized, loops = summary.vectorized_share, summary.loop_share
     add("Loops", shares, percent(vectorized), percent(loops - vectorized), percent(1 - loops))

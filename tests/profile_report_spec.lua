@@ -1,0 +1,194 @@
+-- A profile's times, options and formats.
+local cjson = require "cjson"
+local profiles = require "support.profiles"
+local support = require "support"
+
+if jit.arch ~= "x64" then return pending "the exact source is available on x86-64 only" end
+
+local one, program, take = profiles.one, profiles.program, profiles.take
+
+local function report(...)
+  local run = support.lupe { "profile", ... }
+  assert(run.status == 0, run.err)
+  return run.out
+end
+
+describe("a profile's time", function()
+  it("is CPU time, also where signals are blocked", function()
+    local p, run = take { program "lives", "timed" }
+    assert.equal(0, run.status)
+    assert.near(0.75, one(p.functions, { name = "long_burn" }).time_share, 0.1)
+    assert.near(0.25, one(p.functions, { name = "short_burn" }).time_share, 0.1)
+    assert.near(0.4, p.summary.program_time, 0.08)
+    assert.is_true(
+      p.summary.samples >= 30 and p.summary.loop_share > 0.9 and p.summary.vectorized_share < 0.1
+    )
+    assert.equal("long_burn", p.loops[p.summary.hot_scalar_loops[1].id].function_name)
+  end)
+
+  it("is split between vectorized loops and the hot ones that are not", function()
+    local p = take { program "kernels", 300000 }
+    local triad, packed =
+      one(p.loops, { function_name = "triad" }), one(p.loops, { function_name = "packed" })
+    assert.is_true(packed.time_share > 0 and triad.time_share + packed.time_share > 0.8)
+    assert.near(packed.time_share, p.summary.vectorized_share, 0.1)
+    assert.same({ id = triad.id, name = triad.name }, p.summary.hot_scalar_loops[1])
+    assert.same({}, profiles.all(p.summary.hot_scalar_loops, { id = packed.id }))
+    assert.near(1 / 3, p.summary.vector_share, 1e-3)
+  end)
+
+  it("is missing, and not zero, where there is no sample", function()
+    local p, _, file = take { program "flows" }
+    if p.summary.samples > 0 then return pending "a tick fell into the few instructions" end
+    assert.same({ cjson.null, cjson.null }, { p.functions[1].time_share, p.summary.vectorized_share })
+    support.contains(
+      support.lupe({ "report", "-o", file .. ".txt", file }).out .. support.read(file .. ".txt"),
+      "Time is missing"
+    )
+  end)
+end)
+
+describe("lupe profile", function()
+  it("prints a summary and its tables", function()
+    local text = report(program "kernels", 300000)
+    assert.matches("\nLoops: +[%d.]+%% of the time is in vectorized loops", text)
+    assert.matches(
+      "\nHot loops that are not vectorized\n.- 600.0M +7.200G +0.0833 +scalar +300.0k +1000 +kernels.c:%d+ +triad\n",
+      text
+    )
+    assert.matches("\nFunctions %(%d+ of %d+%)\n.- 128 +300.0k +kernels +packed\n", text)
+  end)
+
+  it("shows the tables and rows that are asked for", function()
+    local text = report("--by", "Loops, library", "-n", 2, program "flows")
+    assert.matches(
+      "\nLoops, each without its inner loops %(2 of 8%)\n[^\n]+\n[^\n]+\n[^\n]+\n[^\n]+\n\nLibraries\n",
+      text
+    )
+    assert.is_nil(text:find "Functions")
+    support.contains(report("--by", "loop", "-n", "all", program "flows"), "inner loops\n")
+  end)
+
+  it("adds the counts of further groups", function()
+    local p = take { "-g", "BRANCH", "-g", "calls", program "flows" }
+    local counts = one(p.loops, { function_name = "counted" }).counts
+    assert.same({ 22, 11 }, { counts.branches, counts.calls })
+    assert.is_nil(counts.branch_misses)
+    assert.matches(" calls +Loop", report("-g", "calls", program "flows"))
+  end)
+
+  it("passes on streams and the exit status", function()
+    local run = support.lupe({ "profile", "sh", "-c", "cat; exit 3" }, { stdin = "given\n" })
+    assert.equal(3, run.status)
+    assert.matches("^given\nCommand: .*\nExit status: +3\n", run.out)
+  end)
+
+  it("refuses bad arguments before it runs the command", function()
+    for expected, arguments in pairs {
+      ["--by takes library"] = { "--by", "file" },
+      ["-n takes a number"] = { "-n", "0" },
+      [".callgrind"] = { "-o", "profile.xml" },
+      ["/absent/callgrind.out"] = { "--callgrind", "/absent/callgrind.out" },
+    } do
+      local run = support.lupe { "profile", arguments[1], arguments[2], "echo", "ran" }
+      assert.same({ 125, "" }, { run.status, run.out })
+      support.contains(run.err, expected)
+    end
+    assert.equal(127, support.lupe({ "profile", "./absent" }).status)
+  end)
+
+  it("frees each process's notes while the command runs", function()
+    local script = [[i=0; while [ $i -lt 100 ]; do /bin/true; i=$((i + 1)); done; sleep 0.2
+      stat -L -c %b "$(find /proc/$PPID/fd -lname '*lupe-counts*')"]]
+    local _, run = take { "sh", "-c", script }
+    assert.is_true(tonumber(run.out) * 512 < 24 * 2 ^ 20, run.out)
+  end)
+
+  it(
+    "marks the counts of a command that leaves a process running",
+    function()
+      support.contains(
+        report("sh", "-c", "sleep 1 >/dev/null 2>&1 &"):gsub("%s+", " "),
+        "The counts are incomplete"
+      )
+    end
+  )
+end)
+
+describe("a profile's formats:", function()
+  it("callgrind_annotate reads the same counts", function()
+    local file = support.folder() .. "/callgrind.out"
+    local p = take { "--callgrind", file, program "kernels" }
+    local run = support.run {
+      "callgrind_annotate",
+      "--show=flops,store_bytes",
+      "--sort=flops",
+      "--threshold=100",
+      "--show-percs=no",
+      file,
+    }
+    assert.same({ 0, "" }, { run.status, run.err })
+    local text = run.out:gsub("(%d),", "%1")
+    assert.matches(("\n *53041 +%d +PROGRAM TOTALS"):format(p.results[1].total.counts.store_bytes), text)
+    assert.matches("\n *20000 +80000 +%S*kernels.c:triad %[", text)
+    assert.matches("\n *20000 +80000 +a%[i%] = b%[i%] %+ factor", text)
+  end)
+
+  it("CSV has a row for each entry", function()
+    local text = report("-O", "--by", "loop", program "flows")
+    assert.matches("^list,id,name,library,[^\n]*,instructions,", text)
+    assert.matches("\nloops,%d,rotated at 0x%x+,flows,%d+,rotated,,,,0x%x+,,1,1,7,7,false,", text)
+    assert.equal(9, select(2, text:gsub("\n", "")))
+  end)
+
+  it("HTML keeps names as text", function()
+    local file = support.folder() .. "/profile.html"
+    report("-n", "all", "--by", "function", "-o", file, program "shapes")
+    support.contains(support.read(file), "geometry::Polygon&lt;double&gt;::perimeter() const")
+  end)
+
+  it("a stored profile gives the same JSON, and the other formats", function()
+    local _, _, file = take { program "kernels" }
+    for suffix, expected in pairs {
+      json = support.read(file),
+      txt = "\nLoops, each",
+      callgrind = "fn=(1) ",
+      html = "<h2>Lines",
+    } do
+      assert.equal(0, support.lupe({ "report", "-o", file .. "." .. suffix, file }).status)
+      support.contains(support.read(file .. "." .. suffix), expected)
+    end
+    support.write(file, (support.read(file):gsub('"vector_bits": 0', '"vector_bits": "none"')))
+    assert.matches(
+      "is not a valid result: %a+%[%d+%]%.vector_bits must be a number",
+      support.lupe({ "report", file }).err
+    )
+  end)
+end)
+
+describe("lupe.profile", function()
+  it("gives a result with plain lists", function()
+    local code = [[
+      local p = lupe.profile { run = { %q } }
+      local loop = p.loops[1]
+      print(loop.function_name, loop.iterations, p.functions[loop.function_id].calls, getmetatable(loop), p.counts.flops_sp)
+      print(tostring(p):find "\nFunctions" ~= nil)
+      p:save "flows.callgrind"]]
+    local folder = support.folder()
+    assert.equal(
+      "two_entries\t29\t3\tnil\t6\ntrue\n",
+      support.lua(code:format(program "flows"), { cwd = folder })
+    )
+    assert.matches("^# callgrind format\n", support.read(folder .. "/flows.callgrind"))
+  end)
+
+  it(
+    "needs a command",
+    function()
+      support.contains(
+        support.lupe({ "-e", "lupe.profile { fn = print }" }).err,
+        "lupe.profile needs a command"
+      )
+    end
+  )
+end)
