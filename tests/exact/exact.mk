@@ -6,7 +6,7 @@ BENCH_PROGRAMS += build/tests/exact/scale
 $(EXACT_SCENES): LIBS = -pthread -ldl
 build/tests/exact/processes_static: FLAGS = -static -DIS_STATIC
 build/tests/exact/processes_fixed: FLAGS = -fno-pie -no-pie
-build/tests/exact/processes_%: tests/exact/processes.c
+build/tests/exact/processes_static build/tests/exact/processes_fixed: tests/exact/processes.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(FLAGS) -pthread -o $@ $< -ldl
 
