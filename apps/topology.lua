@@ -7,7 +7,7 @@ return {
     { "-c --caches", help = "List each cache, with the CPUs that share it" },
     { "-C --clock", help = "Measure the core clock" },
     { "-g --draw", help = "Draw the cores and what they share" },
-    { "-G --gpus", help = "Say so if there is no GPU; with -O, list the GPUs" },
+    { "-G --gpus", help = "Ask the GPUs' driver for their memory and clocks" },
     { "-o --output", value = "FILE", help = "Write the report to a .txt, .csv, .json or .svg file" },
     lupe.formats.options.csv,
     lupe.formats.options.json,
@@ -27,6 +27,6 @@ return {
       return 0
     end
     local deliver = lupe.formats.output(options, require "lupe.topology.views")
-    deliver(lupe.topology { file = options.input, clock = options.clock })
+    deliver(lupe.topology { file = options.input, clock = options.clock, drivers = options.gpus })
   end,
 }

@@ -17,9 +17,9 @@ static int discover(hwloc_topology_t *topology, const struct topology_request *r
 {
     if (hwloc_topology_init(topology) != 0)
         return -errno;
-    // Without the second flag hwloc would visit every CPU in turn.
-    hwloc_topology_set_flags(*topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED |
-                                            HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+    // Without this flag hwloc would visit every CPU in turn. With it, it refuses a recording of that visit too.
+    unsigned long stay = getenv("HWLOC_CPUID_PATH") ? 0 : HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
+    hwloc_topology_set_flags(*topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | stay);
     hwloc_topology_set_icache_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_ALL);
     hwloc_topology_set_type_filter(*topology, HWLOC_OBJ_MEMCACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
     if (request->devices)

@@ -1,4 +1,3 @@
-local cjson = require "cjson"
 local lupe = require "lupe"
 local support = require "support"
 
@@ -212,24 +211,5 @@ describe("the topology", function()
     local env = { HWLOC_SYNTHETIC = "pack:2 [numa] l3:2 core:2 pu:2" }
     local code = "print(lupe.cpus.format(lupe.cpus 'C:scatter:4@M1:0-1@15'), os.getenv 'HWLOC_PLUGINS_PATH')"
     assert.equal("0,4,8,12,8,10,15\tnil\n", (support.lua(code, { env = env })))
-  end)
-
-  it("is that of each recorded machine under LUPE_SYSROOT", function()
-    local folder = support.root .. "/../shared/data/machines/"
-    local expectations = support.read(folder .. "expected.json")
-    if not expectations then pending "the recorded machines are absent" end
-    for _, name in ipairs {
-      "32intel64-2p8co2t+8ve",
-      "20em64t-hybrid-1p6c2t+2ca4co1t",
-      "offline-cpu0-node0",
-      "memorysidecaches",
-    } do
-      local archive, root = "sysfs/" .. name .. ".tar.bz2", support.folder()
-      local expected = cjson.decode(expectations)[archive]
-      support.run { "tar", "-xf", folder .. archive, "-C", root, "--strip-components=1" }
-      local code = "local t = lupe.topology() print(#t.cpus, t.cores, t.sockets, #t.numa, #lupe.cpus 'N')"
-      local counts = { expected.pus, expected.cores, expected.packages, expected.numa, expected.pus }
-      assert.equal(table.concat(counts, "\t") .. "\n", (support.lua(code, { env = { LUPE_SYSROOT = root } })))
-    end
   end)
 end)

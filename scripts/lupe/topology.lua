@@ -13,6 +13,7 @@ local topology = {}
 ---@class lupe.TopologyOptions
 ---@field file? string Describe the machine in this file of hwloc's XML.
 ---@field devices? boolean `false` leaves out the GPUs, which saves time.
+---@field drivers? boolean Ask the GPUs' driver for their memory and clocks, which takes long.
 ---@field clock? boolean Measure the core clock.
 
 ---@class lupe.Topology
@@ -64,8 +65,20 @@ local topology = {}
 ---@field near integer[] The CPUs nearest to it.
 ---@field distances? integer[] To each node, in the order of the nodes.
 
+---@class lupe.Gpu
+---@field id integer The number of its domain G, from 0.
+---@field address string On the PCI bus.
+---@field vendor string
+---@field name? string
+---@field numa? integer The node of its nearest CPUs, if they have one in common.
+---@field cpus integer[] The nearest.
+---@field index? integer The driver's number for it. This and the rest come only with `drivers`.
+---@field capability? string
+---@field memory? integer In bytes.
+---@field max_clock? number In Hz.
+---@field max_memory_clock? number
+
 ---@alias lupe.CoreKind { id: integer, name?: string, max_frequency?: number, cpus: integer[] }
----@alias lupe.Gpu { id: integer, address: string, vendor: string, name?: string, numa?: integer, cpus: integer[] }
 ---@alias lupe.CpusById table<integer, lupe.Cpu>
 
 local Topology = {
@@ -273,7 +286,7 @@ end
 ---@return lupe.Topology
 function topology.read(options)
   options = options or {}
-  errors.check_keys("lupe.topology", options, { devices = "boolean", file = "string", clock = "boolean" })
+  errors.check_keys("lupe.topology", options, { devices = "boolean", drivers = "boolean", file = "string", clock = "boolean" })
   local devices = options.devices ~= false
   local objects, in_sysfs = loading.objects(options.file, devices)
   local list, by_id = cpus_of(objects)
@@ -300,7 +313,7 @@ function topology.read(options)
     caches = caches,
     instruction_caches = caches_of({ objects.L1iCache, objects.L2iCache }, "instruction", false),
     numa = nodes_of(objects, list, in_sysfs),
-    gpus = devices and require("lupe.topology.gpus").find(not in_sysfs and objects.PCIDev or nil, list) or {},
+    gpus = devices and require("lupe.topology.gpus").find(not in_sysfs and objects.PCIDev or nil, list, in_sysfs and options.drivers) or {},
   }, Topology)
 end
 

@@ -97,6 +97,8 @@ end
 
 function support.program(name) return support.root .. "/build/tests/programs/" .. name end
 
+function support.likwid(name) return support.root .. "/build/lib/lupe/likwid/bin/likwid-" .. name end
+
 -- The first two CPUs that the tests may use. The second is nil on a machine with one.
 function support.two_cpus() return unpack(require("lupe.pin").allowed(), 1, 2) end
 

@@ -41,16 +41,40 @@ local function devices_in_sysfs()
   return devices
 end
 
+local DETAILS = { "index", "name", "capability", "memory", "max_clock", "max_memory_clock" }
+
+---Adds the GPUs that only NVIDIA's driver shows, as in some sandboxes.
+---@param devices lupe.core.Object[]
+---@return table<string, lupe.GpuDevice> details By address.
+local function ask_driver(devices)
+  local details, known = {}, {}
+  for _, device in ipairs(devices) do
+    known[device.address] = true
+  end
+  for _, device in ipairs((require("lupe.gpu").find())) do
+    if device.address then details[device.address] = device end
+    if device.address and not known[device.address] then
+      devices[#devices + 1] = { address = device.address, vendor = 0x10de, class = 0x0302, cpus = device.cpus, info = {} }
+    end
+  end
+  return details
+end
+
 ---The GPUs by ascending address, which is the order of nvidia-smi.
 ---@param devices? lupe.core.Object[] hwloc's. Without them the system files are read.
 ---@param all lupe.Cpu[]
+---@param drivers? boolean
 ---@return lupe.Gpu[]
-function gpus.find(devices, all)
-  local list = {}
-  for _, device in ipairs(devices or devices_in_sysfs()) do
+function gpus.find(devices, all, drivers)
+  devices = devices or devices_in_sysfs()
+  local list, details = {}, drivers and ask_driver(devices) or {}
+  for _, device in ipairs(devices) do
     if is_gpu(device.address, device.vendor, device.class) then
       local gpu = { address = device.address, vendor = VENDORS[device.vendor], cpus = {} }
       gpu.name = device.info.PCIDevice ~= "" and device.info.PCIDevice or nil
+      for _, key in ipairs(details[device.address] and DETAILS or {}) do
+        gpu[key] = details[device.address][key] or gpu[key]
+      end
       local near, nodes = cpus.set(device.cpus), {}
       for _, cpu in ipairs(all) do
         if near[cpu.id] or not device.cpus[1] then

@@ -11,6 +11,10 @@ local views = {}
 ---@return string|false
 local function size(bytes) return bytes ~= nil and text.bytes(bytes) end
 
+---@param hertz? number
+---@return number|false
+local function megahertz(hertz) return hertz ~= nil and hertz / 1e6 end
+
 ---@param value? boolean
 ---@return string|false
 local function yes_or_no(value) return value ~= nil and (value and "yes" or "no") end
@@ -82,7 +86,7 @@ local function kinds(machine)
     rows[i] = {
       kind.id,
       kind.name or false,
-      (kind.max_frequency or false) and kind.max_frequency / 1e6,
+      megahertz(kind.max_frequency),
       cpus.format(kind.cpus),
     }
   end
@@ -136,11 +140,15 @@ local function nodes(machine)
 end
 
 ---@param machine lupe.Topology
+---@param detail? boolean
 ---@return lupe.Table
-local function gpus(machine)
-  local rows = { header = { "GPU", "Name", "Address", "NUMA", "Nearest CPUs" } }
+local function gpus(machine, detail)
+  local rows = { header = { "GPU", "Name", "Address", "NUMA", "Nearest CPUs" }, align = "rllrlrrrr" }
+  local function extend(row, more) return table.move(more, 1, detail and #more or 0, #row + 1, row) end
+  extend(rows.header, { "Capability", "Memory", "Top clock [MHz]", "Memory clock [MHz]" })
   for i, gpu in ipairs(machine.gpus) do
     rows[i] = { gpu.id, gpu.name or gpu.vendor, gpu.address, gpu.numa or false, cpus.format_set(gpu.cpus) }
+    extend(rows[i], { gpu.capability or false, size(gpu.memory), megahertz(gpu.max_clock), megahertz(gpu.max_memory_clock) })
   end
   return rows
 end
@@ -158,7 +166,7 @@ function views.txt(machine, options)
     kinds(machine),
     caches(machine, options.caches),
     nodes(machine),
-    gpus(machine),
+    gpus(machine, options.gpus),
   }
   for _, rows in ipairs(sections) do
     parts[#parts + 1] = rows[1] and tables.text(rows)
@@ -169,7 +177,7 @@ end
 
 local CPU_KEYS = { "id", "thread", "core", "die", "socket", "cache", "numa", "kind", "allowed" }
 local CACHE_KEYS = { "level", "type", "size", "line_size", "ways", "sets", "inclusive", "cpus" }
-local GPU_KEYS = { "id", "address", "vendor", "name", "numa", "cpus" }
+local GPU_KEYS = { "id", "address", "vendor", "name", "numa", "cpus", "index", "capability", "memory", "max_clock", "max_memory_clock" }
 
 ---One row a CPU, a cache or a GPU, with the keys of the JSON as its columns.
 ---@param machine lupe.Topology
