@@ -33,17 +33,19 @@ static int set_policy(lua_State *L)
     return push_status(L, status < 0 ? status : memory_set_policy(mode, &nodes));
 }
 
-static int take(lua_State *L)
+static int borrow(lua_State *L)
 {
     double size = luaL_checknumber(L, 1);
     luaL_argcheck(L, size >= 1 && size < 0x1p62, 1, "the size is out of range");
-    int status = memory_take(push_object(L, CLASS, sizeof(struct memory_block)), (size_t)size);
+    int status = memory_borrow(push_object(L, CLASS, sizeof(struct memory_block)), (size_t)size);
     return status < 0 ? push_failure(L, -status) : 1;
 }
 
 static int read_block(lua_State *L)
 {
-    memory_read(luaL_checkudata(L, 1, CLASS));
+    int stride = luaL_checkint(L, 2);
+    luaL_argcheck(L, stride > 0, 2, "the stride must be positive");
+    memory_read(luaL_checkudata(L, 1, CLASS), stride);
     return 0;
 }
 
@@ -67,7 +69,7 @@ LUPE_BINDING(memory)
     static const luaL_Reg functions[] = {
         {"get_policy", get_policy},
         {"set_policy", set_policy},
-        {"take", take},
+        {"borrow", borrow},
         {"write_back", write_back},
         {NULL, NULL},
     };

@@ -16,10 +16,11 @@ struct memory_block {
     size_t size;
 };
 
-// Takes real pages under the thread's policy.
-int memory_take(struct memory_block *block, size_t size);
+// Takes real pages under the thread's policy, which the kernel may take back as it does clean page cache. So
+// holding them cannot run anyone out of memory.
+int memory_borrow(struct memory_block *block, size_t size);
 
-// Reads every cache line of the block.
-void memory_read(const struct memory_block *block);
+// Reads one byte in every `stride`.
+void memory_read(const struct memory_block *block, size_t stride);
 
 void memory_release(struct memory_block *block);

@@ -10,7 +10,7 @@ local function sweeper(changes, ...)
   return support.lupe({ "memsweeper", ... }, { env = { LUPE_SYSROOT = machines.two_sockets(changes) } })
 end
 
--- Each built node has 1024 MiB free and 2048 MiB of cache, and keeps a margin of 64 MiB.
+-- Each built node has 1024 MiB free and 2048 MiB of cache, and keeps a margin of 16 MiB.
 local function plan(changes, ...)
   local run = sweeper(changes, "--dry-run", "--json", ...)
   assert.equal(0, run.status, run.err)
@@ -27,23 +27,23 @@ end
 describe("the plan of a sweep", function()
   it("takes what is free or clean cache, less a margin", function()
     local first, nodes = plan()
-    assert.same({ "displace", 3008, "node" }, first)
+    assert.same({ "displace", 3056, "node" }, first)
     assert.same({ 3, 1, 0 }, { #nodes, nodes[2].flushed, nodes[3].flushed })
-    local busy = { MemTotal = 4096, MemFree = 100, ["Active(file)"] = 2000, Dirty = 300, Writeback = 100, Mapped = 600, Shmem = 1500 }
-    assert.same({ "displace", 1036, "node" }, (plan { [NODE .. "0/meminfo"] = machines.meminfo(0, busy) }))
+    local busy = { MemTotal = 4096, MemFree = 100, ["Active(file)"] = 2000, Dirty = 300, Writeback = 100, Mapped = 600, Shmem = 1500, FilePages = 3500 }
+    assert.same({ "displace", 1084, "node" }, (plan { [NODE .. "0/meminfo"] = machines.meminfo(0, busy) }))
   end)
 
   it("leaves the kernel its reserves, and other groups what they are promised", function()
     local pages = MIB / require("lupe.core").memory.page_size
     local zone = "Node 0, zone %s\n  pages free 9\n        high     %d\n        managed  %d\n        protection: (0, %d)\n      high:  7\n"
     local zones = zone:format("DMA", pages, 15 * pages, 99 * pages) .. zone:format("Normal", 85 * pages, 4000 * pages, 0)
-    assert.same({ "displace", 2908, "node" }, (plan { ["/proc/zoneinfo"] = zones }))
+    assert.same({ "displace", 2956, "node" }, (plan { ["/proc/zoneinfo"] = zones }))
     local promised = unified { ["/sys/fs/cgroup/db/memory.min"] = "max", ["/sys/fs/cgroup/db/memory.current"] = 500 * MIB }
-    assert.same({ "displace", 2508, "node" }, (plan(promised)))
+    assert.same({ "displace", 2556, "node" }, (plan(promised)))
   end)
 
   it("takes nothing from a node without cache", function()
-    local empty = machines.meminfo(0, { MemTotal = 4096, MemFree = 4000, ["Active(file)"] = 10 })
+    local empty = machines.meminfo(0, { MemTotal = 4096, MemFree = 4000, FilePages = 5, ["Active(file)"] = 5 })
     assert.equal("none", plan({ [NODE .. "0/meminfo"] = empty })[1])
   end)
 
@@ -56,7 +56,7 @@ describe("the plan of a sweep", function()
       ["/sys/fs/cgroup/job/memory.current"] = 800 * MIB,
       ["/sys/fs/cgroup/job/memory.stat"] = ("inactive_file %d\nfile_dirty %d"):format(150 * MIB, 50 * MIB),
     }
-    assert.same({ "displace", 268, "cgroup" }, (plan(files)))
+    assert.same({ "displace", 284, "cgroup" }, (plan(files)))
     files["/sys/fs/cgroup/job/memory.current"], files["/sys/fs/cgroup/job/memory.stat"] = 990 * MIB, ""
     local first, nodes = plan(files)
     assert.same({ { "none", 0, "cgroup" }, 0, 1 }, { first, nodes[1].flushed, nodes[1].unflushed })
@@ -70,7 +70,7 @@ describe("the plan of a sweep", function()
       ["/sys/fs/cgroup/memory/memory.stat"] = ("hierarchical_memory_limit %d\ntotal_active_file %d"):format(512 * MIB, 20 * MIB),
       ["/sys/fs/cgroup/memory/memory.usage_in_bytes"] = 100 * MIB,
     }
-    assert.same({ "displace", 400, "cgroup" }, (plan(files)))
+    assert.same({ "displace", 416, "cgroup" }, (plan(files)))
   end)
 
   it("has the kernel drop the cache only when every node is meant", function()
@@ -100,7 +100,7 @@ describe("a small sweep", function()
     local code = [[
       local function state()
         local mode = lupe.core.memory.get_policy()
-        return ("%s %s %s"):format(table.concat(lupe.pin.current(), ","), mode, lupe.machine.read "/proc/self/oom_score_adj")
+        return ("%s %s"):format(table.concat(lupe.pin.current(), ","), mode)
       end
       local before, id = state(), lupe.memory.nodes_of(lupe.cpus "N:0")[1]
       local node = lupe.sweep { nodes = id, limit = 2 ^ 27, progress = true }[1]

@@ -107,6 +107,16 @@ describe("lupe topology", function()
     contains(support.read(picture), ">GPU 1: Test &lt;GPU&gt; at 0000:b7:00.0, near CPUs 2-3,6-7<")
   end)
 
+  it("asks NVIDIA's driver only with -G", function()
+    local env = built()
+    env.LD_LIBRARY_PATH, env.STUB_GPUS = support.root .. "/build/tests/nvml", "HA"
+    assert.same({}, document(env).gpus)
+    local found = document(env, "-G").gpus
+    assert.same({ 0, 1 }, column(found, "index"))
+    assert.is_true(found[2].memory > 0 and found[2].max_clock > 0)
+    contains(likwid(env, "-G"), "GPU count:\t\t2\n")
+  end)
+
   it("marks the CPUs outside the mask, for an ordinary user too", function()
     local first = support.two_cpus()
     local through, tree = support.ordinary_user()

@@ -89,10 +89,12 @@ function cgroup.protected_memory()
   return sum
 end
 
----The tightest memory limit, if there is one. `room` is what can still be taken, at the cost of page cache.
----@return { limit: number, room: number }?
-function cgroup.memory()
-  local folders, unified = folders_of "memory"
+---@alias lupe.MemoryLimit { limit: number, room: number }
+
+---@param folders string[]
+---@param unified boolean
+---@return lupe.MemoryLimit?
+local function tightest_memory(folders, unified)
   local least, room = UNLIMITED, math.huge
   for _, folder in ipairs(folders) do
     for _, entry in ipairs(memory_limits(folder, unified)) do
@@ -105,6 +107,17 @@ function cgroup.memory()
   end
   return least < UNLIMITED and { limit = least, room = math.max(room, 0) } or nil
 end
+
+---Gives a function that does what `memory` does, without looking for the group again.
+---@return fun(): lupe.MemoryLimit?
+function cgroup.memory_gauge()
+  local folders, unified = folders_of "memory"
+  return function() return tightest_memory(folders, unified) end
+end
+
+---The tightest memory limit, if there is one. `room` is what can still be taken, at the cost of page cache.
+---@return lupe.MemoryLimit?
+function cgroup.memory() return cgroup.memory_gauge()() end
 
 ---The tightest quota of CPU time, in CPUs, if there is one.
 ---@return number?

@@ -22,21 +22,37 @@ local sweep = {}
 ---@class lupe.SweptNode
 ---@field id integer
 ---@field method "drop"|"displace"|"none" The kernel dropped the cache, Lupe took its place, or neither was needed.
----@field room number The bytes that could safely be taken.
+---@field room number The bytes that could be had.
 ---@field limited_by "node"|"cgroup"|"option" What decided the room.
----@field taken number
+---@field taken number The bytes that were borrowed in all. The kernel takes some back meanwhile.
 ---@field cache_before number Bytes of page cache.
 ---@field cache_after? number
 ---@field flushed integer Last-level caches that were flushed.
 ---@field unflushed integer Those that were out of reach, or too large for the room.
 
 local MIB = 2 ^ 20
-local STEP = 32 * MIB -- the room is measured again after each
-local OWN_SCORE = "/proc/self/oom_score_adj"
+local STEP = 8 * MIB -- the room is measured again after each
+local LINE = 64
+local ROUNDS = 128 -- how often a sweep renews its claim to what it holds
+local OVERSHOOT = 3 -- the kernel takes some of it back all the same
 
 ---@param usage table<string, number>
 ---@return number
-local function page_cache(usage) return (usage["Active(file)"] or 0) + (usage["Inactive(file)"] or 0) end
+local function page_cache(usage)
+  -- The lists of file pages would count what Lupe has borrowed.
+  return (usage.FilePages or (usage.Cached or 0) + (usage.Buffers or 0)) - (usage.Shmem or 0)
+end
+
+---The page cache that is neither dirty nor part of a running program.
+---@param usage table<string, number>
+---@return number
+local function idle_cache(usage)
+  local mapped = math.max(0, (usage.Mapped or 0) - (usage.Shmem or 0))
+  return math.max(0, page_cache(usage) - (usage.Dirty or 0) - (usage.Writeback or 0) - mapped)
+end
+
+---@return number
+local function free_swap() return 1024 * ((machine.read "/proc/meminfo" or ""):match "SwapFree:%s*(%d+)" or 0) end
 
 ---What the kernel keeps free on each node for itself, and for devices that need low addresses.
 ---@return table<integer, number>
@@ -54,19 +70,19 @@ local function kernel_reserves()
   return reserves
 end
 
----Gives the function that tells how much more can be taken from a node: what is free or is clean, unmapped page
----cache, less a margin for what others take meanwhile.
+---Gives the function that tells how much of a node could be had now: what is free or can be reclaimed at once.
 ---@param node lupe.Node
 ---@return fun(): number, "node"|"cgroup"
 local function room_gauge(node)
   local reserve = (kernel_reserves()[node.id] or 0) + cgroup.protected_memory()
+  local group_room = cgroup.memory_gauge()
   return function()
-    local usage, group = memory.usage(node.id), cgroup.memory()
+    local usage = memory.usage(node.id)
+    local listed = (usage["Active(file)"] or 0) + (usage["Inactive(file)"] or 0)
     local busy = (usage.Dirty or 0) + (usage.Writeback or 0) + (usage.Mapped or 0)
-    local margin = math.max(2 * STEP, (usage.MemTotal or 0) / 100)
-    local room = (usage.MemFree or 0) + math.max(0, page_cache(usage) - busy) - reserve - margin
-    local in_group = group and group.room - math.max(STEP, group.limit / 50) or math.huge
-    return math.max(0, math.floor(math.min(room, in_group))), in_group < room and "cgroup" or "node"
+    local room, group = (usage.MemFree or 0) + math.max(0, listed - busy) - reserve, group_room()
+    local in_group = group and group.room or math.huge
+    return math.max(0, math.floor(math.min(room, in_group)) - 2 * STEP), in_group < room and "cgroup" or "node"
   end
 end
 
@@ -89,21 +105,20 @@ local function progress_of(node)
   end
 end
 
----Takes up to `size` bytes step by step, while there is room, and then gives all back.
+---Borrows up to `size` bytes step by step, while there is room, and then gives all back.
 ---@param size number
 ---@param room fun(): number
----@param after_step fun(taken: number, blocks: lupe.core.Block[])
+---@param after_step fun(taken: number, blocks: lupe.core.Block[]): boolean? Returns true to stop.
 ---@return number taken
 local function occupy(size, room, after_step)
   local blocks, taken = {}, 0
   errors.ensure(function()
     while taken < size do
       local step = math.min(STEP, size - taken)
-      local left = room()
-      local block = left >= math.min(step, MIB) and core.memory.take(math.min(step, left))
+      local block = room() >= step and core.memory.borrow(step)
       if not block then return end
-      blocks[#blocks + 1], taken = block, taken + math.min(step, left)
-      after_step(taken, blocks)
+      blocks[#blocks + 1], taken = block, taken + step
+      if after_step(taken, blocks) then return end
     end
   end, function()
     for _, block in ipairs(blocks) do
@@ -111,6 +126,32 @@ local function occupy(size, room, after_step)
     end
   end)
   return taken
+end
+
+---Borrows memory until the page cache is gone. The kernel reclaims what was used least lately, so Lupe keeps
+---using what it holds.
+---@param node lupe.Node
+---@param swept lupe.SweptNode
+---@param room fun(): number
+---@param show fun(share: number)
+local function displace(node, swept, room, show)
+  local least, swap = idle_cache(memory.usage(node.id)), free_swap()
+  local renewed, gained = 0, swept.room -- at first only free memory goes
+  local most = swept.limited_by == "option" and swept.room or OVERSHOOT * swept.room
+  swept.taken = occupy(most, room, function(taken, blocks)
+    local left = idle_cache(memory.usage(node.id))
+    if left < least - STEP / 2 then
+      least, gained = left, math.max(gained, taken)
+    end
+    if left < STEP or taken - gained > swept.room / 2 or free_swap() < swap - STEP then return true end
+    if taken - renewed >= swept.room / ROUNDS then
+      renewed = taken
+      for _, block in ipairs(blocks) do
+        block:read(core.memory.page_size)
+      end
+    end
+    show(math.min(taken / swept.room, 0.99))
+  end)
 end
 
 ---For each last-level cache of a node: one of its allowed CPUs, and twice all that this CPU can have cached.
@@ -143,7 +184,7 @@ local function flush_cache(flush, room)
   local before = pin.thread(flush.cpu)
   local function read_all(taken, blocks) -- reading leaves clean lines, which the next program evicts for free
     for _, block in ipairs(taken == flush.size and blocks or {}) do
-      block:read()
+      block:read(LINE)
     end
   end
   return errors.ensure(
@@ -163,13 +204,12 @@ local function sweep_node(topology, node, swept, options)
     swept.room, swept.limited_by = math.floor(options.limit), "option"
   end
   -- Free memory goes first. Only a cgroup gives up its own cache before that.
-  local futile = swept.room
-    <= (swept.limited_by == "cgroup" and 0 or usage.MemFree - (kernel_reserves()[node.id] or 0))
+  local futile = idle_cache(usage) < STEP
+    or swept.room < STEP
+    or swept.limited_by == "option" and swept.room <= usage.MemFree
   swept.method = swept.method or futile and "none" or "displace"
   local show = options.progress and not options.dry_run and progress_of(node.id) or function(_) end
-  if swept.method == "displace" and not options.dry_run then
-    swept.taken = occupy(swept.room, room, function(taken) show(math.min(taken / swept.room, 0.99)) end)
-  end
+  if swept.method == "displace" and not options.dry_run then displace(node, swept, room, show) end
   for _, flush in ipairs(flushes_of(topology, node)) do
     local done = flush.cpu
       and flush.size <= swept.room
@@ -249,25 +289,16 @@ function sweep.run(options)
     dirty = dirty + (usage.Dirty or 0)
   end
   local drop = all and not options.limit and core.system.may(dropping, "write")
-  local function sweep_all()
-    for i, node in ipairs(nodes) do
-      results[i].method = drop and "drop" or nil
-      local function act() sweep_node(topology, node, results[i], options) end
-      if options.dry_run then
-        act()
-      else
-        memory.with_policy("bind", { node.id }, act)
-      end
-    end
-    return results
+  if not options.dry_run then
+    if dirty >= MIB and not options.limit then core.memory.write_back() end
+    drop = drop and write(dropping, "1")
   end
-  if options.dry_run then return sweep_all() end
-  if dirty >= MIB and not options.limit then core.memory.write_back() end
-  drop = drop and write(dropping, "1")
-  -- Should the kernel run out of memory all the same, it takes Lupe and spares the others.
-  local score = machine.read(OWN_SCORE) or "0"
-  write(OWN_SCORE, "1000")
-  return errors.ensure(sweep_all, function() write(OWN_SCORE, score) end)
+  for i, node in ipairs(nodes) do
+    results[i].method = drop and "drop" or nil
+    local function act() sweep_node(topology, node, results[i], options) end
+    if options.dry_run then act() else memory.with_policy("bind", { node.id }, act) end
+  end
+  return results
 end
 
 return setmetatable(sweep --[[@as table]], { __call = function(_, ...) return sweep.run(...) end }) --[[@as lupe.sweep]]

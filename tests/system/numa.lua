@@ -12,7 +12,7 @@ local function build_initrd()
     cp -RLp build/bin build/share "$0/lupe" && cp -Rp build/lib "$0/lupe"
     cp build/tests/programs/where_gomp_static "$0/lupe/tests/programs"
     cp /bin/busybox "$0/bin" && install tests/system/numa_guest.sh "$0/init"
-    libraries=$(ldd build/bin/lupe build/lib/lua/5.1/lupe/core/topology.so /usr/bin/setpriv | grep -o '[[:space:]]/[^ ]*')
+    libraries=$(ldd build/bin/lupe build/lib/lua/5.1/lupe/core/topology.so /usr/bin/setpriv | grep -oP '\s\K/\S+')
     for file in /usr/bin/setpriv $libraries; do cp -L --parents "$file" "$0"; done
     chmod -R a+rX "$0" && cd "$0" && find . | cpio --quiet -o -H newc >"$0.cpio"]]
   local run = support.run { "sh", "-c", script, root }
@@ -81,9 +81,9 @@ describe("on a NUMA machine", function()
   it("an ordinary user sweeps one node, and spares the other", function()
     local node = cases.user_sweep.nodes[1]
       assert.same({ "displace", 1 }, { node.method, node.flushed })
-      assert.is_true(node.cache_before > 450 * MIB and node.cache_after < 100 * MIB)
+      assert.is_true(node.cache_before > 450 * MIB and node.cache_after < 32 * MIB)
     assert.is_true(cases.after_user_sweep.nodes[2].cache_before > 290 * MIB)
-    assert.is_true(cases.pin_sweep.nodes[1].cache_before < 100 * MIB)
+    assert.is_true(cases.pin_sweep.nodes[1].cache_before < 32 * MIB)
   end)
 
   it("root has the kernel drop the cache", function()
@@ -93,12 +93,13 @@ describe("on a NUMA machine", function()
     end
   end)
 
-  it("a sweep keeps within its cgroup, and nothing is killed", function()
+  it("a sweep keeps within its cgroup, and nothing is killed though neighbours grow", function()
     support.contains(cases.job_other_node, "cannot sweep node 0")
     local node = cases.job_sweep.nodes[1]
     assert.same({ 1, "cgroup" }, { node.id, node.limited_by })
-    assert.is_true(node.cache_before > 250 * MIB and node.cache_after < 60 * MIB)
+    assert.is_true(node.cache_before > 250 * MIB and node.cache_after < 32 * MIB)
     assert.equal("cgroup", cases.crowded_sweep.nodes[1].limited_by)
+    assert.equal("displace", cases.crowded_node.nodes[1].method)
     assert.equal("oom_kill 0\n", cases.kills)
   end)
 end)

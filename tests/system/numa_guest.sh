@@ -33,6 +33,7 @@ case_ user_sweep as_user lupe memsweeper -c 0 --json
 case_ after_user_sweep lupe memsweeper -n --json
 case_ root_sweep lupe memsweeper --json
 
+echo never >/sys/kernel/mm/transparent_hugepage/enabled
 mkdir /sys/fs/cgroup/job
 echo 300M >/sys/fs/cgroup/job/memory.max
 echo 2-3 >/sys/fs/cgroup/job/cpuset.cpus
@@ -44,12 +45,19 @@ case_ job_other_node in_job lupe memsweeper -c 0
 in_job dd if=/dev/nvme0n1 of=/dev/null bs=1M count=280 2>/dev/null
 case_ job_sweep in_job lupe memsweeper --json
 
-# A neighbour in the same group takes half of the limit while the sweep runs.
+# A neighbour in the same group takes most of the limit while the sweep runs.
 in_job dd if=/dev/nvme0n1 of=/dev/null bs=1M count=280 2>/dev/null
-in_job lupe -e 'local blocks = {} for i = 1, 150 do blocks[i] = lupe.core.memory.take(2 ^ 20) end lupe.command.idle(1)' &
+in_job lupe -e 'local ffi = require "ffi" held = ffi.new("char[?]", 250 * 2 ^ 20) lupe.command.idle(1)' &
 case_ crowded_sweep in_job lupe memsweeper --json
 wait
 
+fill S1:0 1000 400
+lupe pin -c S1:1 -m lupe -e 'local ffi = require "ffi" lupe.command.idle(0.5) held = ffi.new("char[?]", 600 * 2 ^ 20)' &
+case_ crowded_node as_user lupe memsweeper -c 1 --json
+wait
+
+echo y >/sys/kernel/mm/lru_gen/enabled # the kernel's other way to choose what it reclaims
+fill S1:0 1000 600
 fill S1:0 1000 600
 case_ pin_sweep as_user lupe pin -q -S -c S1:0 lupe memsweeper -n -c 1 --json
 case_ kills grep oom_kill /proc/vmstat
