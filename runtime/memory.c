@@ -20,7 +20,8 @@ int memory_set_policy(int mode, const struct affinity *nodes)
 
 int memory_borrow(struct memory_block *block, size_t size)
 {
-    char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    char *start =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED)
         return -errno;
     *block = (struct memory_block){start, size};

@@ -17,7 +17,8 @@ static int discover(hwloc_topology_t *topology, const struct topology_request *r
 {
     if (hwloc_topology_init(topology) != 0)
         return -errno;
-    // Without this flag hwloc would visit every CPU in turn. With it, it refuses a recording of that visit too.
+    // Without this flag hwloc would visit every CPU in turn. With it, it refuses a recording of that visit
+    // too.
     unsigned long stay = getenv("HWLOC_CPUID_PATH") ? 0 : HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
     hwloc_topology_set_flags(*topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | stay);
     hwloc_topology_set_icache_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_ALL);

@@ -7,7 +7,10 @@ local PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 
 -- The findings of a check on a built machine, by subject.
 local function examine(check, changes)
-  local run = support.lupe({ "doctor", "--json", check }, { env = { LUPE_SYSROOT = machines.two_sockets(changes) } })
+  local run = support.lupe(
+    { "doctor", "--json", check },
+    { env = { LUPE_SYSROOT = machines.two_sockets(changes) } }
+  )
   local by_subject = {}
   for _, finding in ipairs(cjson.decode(run.out).findings) do
     by_subject[finding.subject] = finding
@@ -36,16 +39,24 @@ describe("lupe doctor", function()
     contains(guest["Hardware counters"].detail, "virtual machine")
     contains(guest["Memory controllers"].detail, "hypervisor")
     is_mended_by(examine("counters")["Memory controllers"], "sudo modprobe intel-uncore")
-    assert.is_true(examine("counters", { ["/sys/bus/event_source/devices/uncore_imc_0/type"] = 14 })["Memory controllers"].ok)
+    assert.is_true(
+      examine("counters", { ["/sys/bus/event_source/devices/uncore_imc_0/type"] = 14 })["Memory controllers"].ok
+    )
   end)
 
   it("weighs the paranoid level against the capabilities", function()
     local function denied(level, capabilities)
-      local finding = examine("counters", { [PARANOID] = level, ["/proc/self/status"] = "CapEff:\t" .. capabilities })["Whole CPUs"]
+      local finding = examine(
+        "counters",
+        { [PARANOID] = level, ["/proc/self/status"] = "CapEff:\t" .. capabilities }
+      )["Whole CPUs"]
       return tostring(finding.remedy):find "`sudo sysctl kernel.perf_event_paranoid=0`" ~= nil
     end
     local none, perfmon, admin = "0000000000000000", "0000004000000000", "0000000000200000"
-    assert.same({ true, false, false, true, false }, { denied(2, none), denied(0, none), denied(2, perfmon), denied(3, perfmon), denied(3, admin) })
+    assert.same(
+      { true, false, false, true, false },
+      { denied(2, none), denied(0, none), denied(2, perfmon), denied(3, perfmon), denied(3, admin) }
+    )
   end)
 
   it("finds a sandbox", function()
@@ -56,7 +67,12 @@ describe("lupe doctor", function()
   it("finds shared and unequal cores", function()
     local changes = {}
     for id = 0, 7 do
-      changes[("/sys/devices/system/cpu/cpu%d/cpufreq/cpuinfo_max_freq"):format(id)] = ({ 5000000, 4900000, 3000000, 3000000 })[id % 4 + 1]
+      changes[("/sys/devices/system/cpu/cpu%d/cpufreq/cpuinfo_max_freq"):format(id)] = ({
+        5000000,
+        4900000,
+        3000000,
+        3000000,
+      })[id % 4 + 1]
     end
     local found = examine("cores", changes)
     is_mended_by(found["Shared cores"], "lupe pin -c N:0-3 COMMAND")
@@ -95,7 +111,10 @@ describe("lupe doctor", function()
   it("takes a user's checks, and survives a broken one", function()
     local folder = support.folder()
     support.write(folder .. "/checks/a.lua", 'return function() return { { area = "nose" } } end')
-    support.write(folder .. "/checks/b.lua", 'return function() return { { area = "noise", subject = "Backup", ok = false, detail = "it runs" } } end')
+    support.write(
+      folder .. "/checks/b.lua",
+      'return function() return { { area = "noise", subject = "Backup", ok = false, detail = "it runs" } } end'
+    )
     local run = support.lupe({ "doctor", "a", "b" }, { env = { LUPE_PATH = folder } })
     assert.matches("the check failed:%s+%S+/a.lua: a finding needs", run.out)
     contains(run.out, "  noisy  Backup  it runs\n")

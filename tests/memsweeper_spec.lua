@@ -29,21 +29,34 @@ describe("the plan of a sweep", function()
     local first, nodes = plan()
     assert.same({ "displace", 3056, "node" }, first)
     assert.same({ 3, 1, 0 }, { #nodes, nodes[2].flushed, nodes[3].flushed })
-    local busy = { MemTotal = 4096, MemFree = 100, ["Active(file)"] = 2000, Dirty = 300, Writeback = 100, Mapped = 600, Shmem = 1500, FilePages = 3500 }
+    local busy = {
+      MemTotal = 4096,
+      MemFree = 100,
+      ["Active(file)"] = 2000,
+      Dirty = 300,
+      Writeback = 100,
+      Mapped = 600,
+      Shmem = 1500,
+      FilePages = 3500,
+    }
     assert.same({ "displace", 1084, "node" }, (plan { [NODE .. "0/meminfo"] = machines.meminfo(0, busy) }))
   end)
 
   it("leaves the kernel its reserves, and other groups what they are promised", function()
     local pages = MIB / require("lupe.core").memory.page_size
-    local zone = "Node 0, zone %s\n  pages free 9\n        high     %d\n        managed  %d\n        protection: (0, %d)\n      high:  7\n"
-    local zones = zone:format("DMA", pages, 15 * pages, 99 * pages) .. zone:format("Normal", 85 * pages, 4000 * pages, 0)
+    local zone =
+      "Node 0, zone %s\n  pages free 9\n        high     %d\n        managed  %d\n        protection: (0, %d)\n      high:  7\n"
+    local zones = zone:format("DMA", pages, 15 * pages, 99 * pages)
+      .. zone:format("Normal", 85 * pages, 4000 * pages, 0)
     assert.same({ "displace", 2956, "node" }, (plan { ["/proc/zoneinfo"] = zones }))
-    local promised = unified { ["/sys/fs/cgroup/db/memory.min"] = "max", ["/sys/fs/cgroup/db/memory.current"] = 500 * MIB }
+    local promised =
+      unified { ["/sys/fs/cgroup/db/memory.min"] = "max", ["/sys/fs/cgroup/db/memory.current"] = 500 * MIB }
     assert.same({ "displace", 2556, "node" }, (plan(promised)))
   end)
 
   it("takes nothing from a node without cache", function()
-    local empty = machines.meminfo(0, { MemTotal = 4096, MemFree = 4000, FilePages = 5, ["Active(file)"] = 5 })
+    local empty =
+      machines.meminfo(0, { MemTotal = 4096, MemFree = 4000, FilePages = 5, ["Active(file)"] = 5 })
     assert.equal("none", plan({ [NODE .. "0/meminfo"] = empty })[1])
   end)
 
@@ -67,7 +80,10 @@ describe("the plan of a sweep", function()
     local files = {
       ["/proc/self/cgroup"] = "5:cpu,cpuacct:/docker/a\n4:memory:/docker/a\n0::/",
       ["/proc/self/mountinfo"] = "31 1 0:27 /docker/a /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory",
-      ["/sys/fs/cgroup/memory/memory.stat"] = ("hierarchical_memory_limit %d\ntotal_active_file %d"):format(512 * MIB, 20 * MIB),
+      ["/sys/fs/cgroup/memory/memory.stat"] = ("hierarchical_memory_limit %d\ntotal_active_file %d"):format(
+        512 * MIB,
+        20 * MIB
+      ),
       ["/sys/fs/cgroup/memory/memory.usage_in_bytes"] = 100 * MIB,
     }
     assert.same({ "displace", 416, "cgroup" }, (plan(files)))
@@ -89,9 +105,10 @@ describe("the plan of a sweep", function()
     contains(sweeper(nil, "--limit", "12").err, "a size with its unit")
   end)
 
-  it("is never carried out with a recorded machine's figures", function()
-    contains(sweeper().err, "only the running machine can be swept")
-  end)
+  it(
+    "is never carried out with a recorded machine's figures",
+    function() contains(sweeper().err, "only the running machine can be swept") end
+  )
 end)
 
 describe("a small sweep", function()

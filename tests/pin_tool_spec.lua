@@ -7,7 +7,9 @@ local a, b = support.two_cpus()
 
 local function pin(arguments, options) return support.lupe({ "pin", unpack(arguments) }, options) end
 
-local function lettered(text) return (text:gsub("%d+", { [tostring(a)] = "A", [tostring(b)] = "B" }):gsub(" $", "")) end
+local function lettered(text)
+  return (text:gsub("%d+", { [tostring(a)] = "A", [tostring(b)] = "B" }):gsub(" $", ""))
+end
 
 -- The report on a command pinned to B,A, each thread as MASK@RAN_ON.
 local function report(command, options)
@@ -16,14 +18,18 @@ local function report(command, options)
   local run = pin({ "-c", b .. "," .. a, "-o", file, unpack(command) }, options)
   local document, words = cjson.decode((assert(support.read(file), run.err))), {}
   for i, thread in ipairs(document.threads) do
-    words[i] = table.concat(thread.mask, "+") .. (#thread.mask == 1 and "@" .. table.concat(thread.ran_on, "+") or "")
+    words[i] = table.concat(thread.mask, "+")
+      .. (#thread.mask == 1 and "@" .. table.concat(thread.ran_on, "+") or "")
   end
   return lettered(table.concat(words, " ")), document, run
 end
 
 describe("lupe pin", function()
   it("becomes its command, with its words, streams and status", function()
-    local run = pin({ "-c", a, "sh", "-c", 'cat; echo "$0" $PPID $$; exit 7', "-c" }, { stdin = "in ", through = { "sh", "-c", 'echo $PPID $$; exec "$@"', "sh" } })
+    local run = pin(
+      { "-c", a, "sh", "-c", 'cat; echo "$0" $PPID $$; exit 7', "-c" },
+      { stdin = "in ", through = { "sh", "-c", 'echo $PPID $$; exec "$@"', "sh" } }
+    )
     local ids = run.out:match "^[^\n]*"
     assert.same({ 7, ids .. "\nin -c " .. ids .. "\n", "" }, { run.status, run.out, run.err })
   end)
@@ -31,7 +37,10 @@ describe("lupe pin", function()
   it("places C++ threads, as an ordinary user", function()
     if not b then pending "there is only one CPU" end
     local through, tree = support.ordinary_user()
-    local run = pin({ "-c", b .. "," .. a, tree .. "/tests/programs/where_cxx" }, { through = through, tree = tree })
+    local run = pin(
+      { "-c", b .. "," .. a, tree .. "/tests/programs/where_cxx" },
+      { through = through, tree = tree }
+    )
     assert.equal("B A B A", lettered(run.out))
   end)
 
@@ -39,7 +48,13 @@ describe("lupe pin", function()
     if not b then pending "there is only one CPU" end
     local runtime = support.run({ "ldd", program "where_llvm" }).out:match "libomp%S* => (%S+)"
     local copy = support.write(support.folder() .. "/libbundled.so", support.read(runtime))
-    local run = pin { "-c", b .. "," .. a, "env", "LD_PRELOAD=" .. support.root .. "/build/lib/lupe/liblupe-pin.so:" .. copy, program "where_llvm" }
+    local run = pin {
+      "-c",
+      b .. "," .. a,
+      "env",
+      "LD_PRELOAD=" .. support.root .. "/build/lib/lupe/liblupe-pin.so:" .. copy,
+      program "where_llvm",
+    }
     assert.same({ "B A", "" }, { lettered(run.out), run.err })
   end)
 
@@ -66,7 +81,10 @@ describe("lupe pin", function()
       assert.same({ 125, "" }, { run.status, run.out })
       contains(run.err, shown)
     end
-    local run = pin({ "-c", a .. ",2047", "echo", "started" }, { env = { HWLOC_SYNTHETIC = "core:2048 pu:1" } })
+    local run = pin(
+      { "-c", a .. ",2047", "echo", "started" },
+      { env = { HWLOC_SYNTHETIC = "core:2048 pu:1" } }
+    )
     assert.same({ 125, "" }, { run.status, run.out })
     contains(run.err, "cannot run on CPU 2047")
     assert.equal(127, pin({ "-c", a, "no-such-program" }).status)
@@ -92,18 +110,25 @@ describe("lupe pin --report", function()
   for _, name in ipairs { "where_gomp", "where_llvm", "where_gomp_static" } do
     it("has the OpenMP threads of " .. name, function()
       local through, tree = support.ordinary_user()
-      assert.equal("B@B A@A", (report({ tree .. "/tests/programs/" .. name }, { through = through, tree = tree })))
+      assert.equal(
+        "B@B A@A",
+        (report({ tree .. "/tests/programs/" .. name }, { through = through, tree = tree }))
+      )
     end)
   end
 
   it("shows that static threads were only confined", function()
     local found, document = report { program "where_threads_static", "pc" }
-    assert.same({ "A+B A+B A+B", false, { program "where_threads_static", "pc" } }, { found, document.sampled, document.command })
+    assert.same(
+      { "A+B A+B A+B", false, { program "where_threads_static", "pc" } },
+      { found, document.sampled, document.command }
+    )
   end)
 
-  it("shows where a thread went by itself, not where it was sent", function()
-    assert.equal("A@A+B A@A", (report { "taskset", "-c", a, program "where_threads", "p" }))
-  end)
+  it(
+    "shows where a thread went by itself, not where it was sent",
+    function() assert.equal("A@A+B A@A", (report { "taskset", "-c", a, program "where_threads", "p" })) end
+  )
 
   it("passes on a signal's status, and leaves no log", function()
     local _, document, run = report { "sh", "-c", 'echo "$LUPE_PIN_LOG"; kill -TERM $$' }

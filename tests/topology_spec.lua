@@ -34,11 +34,29 @@ describe("lupe topology", function()
   it("finds threads, cores, sockets, caches and nodes", function()
     local found = document(built())
     assert.same({ 0, 4, 1, 5, 2, 6, 3, 7 }, column(found.cpus, "id"))
-    assert.same({ id = 6, thread = 1, core = 2, die = 1, socket = 1, cache = 1, numa = 1, kind = null, allowed = true }, found.cpus[6])
-    assert.same({ level = 3, type = "unified", size = 2 ^ 23, line_size = 64, ways = 8, sets = 16384, inclusive = null, cpus = { 2, 3, 6, 7 } }, found.caches[10])
+    assert.same(
+      { id = 6, thread = 1, core = 2, die = 1, socket = 1, cache = 1, numa = 1, kind = null, allowed = true },
+      found.cpus[6]
+    )
+    assert.same(
+      {
+        level = 3,
+        type = "unified",
+        size = 2 ^ 23,
+        line_size = 64,
+        ways = 8,
+        sets = 16384,
+        inclusive = null,
+        cpus = { 2, 3, 6, 7 },
+      },
+      found.caches[10]
+    )
     assert.same({ { 0, 4, 1, 5 }, { 2, 6, 3, 7 }, {} }, column(found.numa, "cpus"))
     assert.same({ { 10, 21, 14 }, { 21, 10, 24 }, { 14, 24, 10 } }, column(found.numa, "distances"))
-    assert.same({ 2 ^ 32, 2 ^ 30, { 0, 1, 4, 5 } }, { found.numa[3].size, found.numa[3].free, found.numa[3].near })
+    assert.same(
+      { 2 ^ 32, 2 ^ 30, { 0, 1, 4, 5 } },
+      { found.numa[3].size, found.numa[3].free, found.numa[3].near }
+    )
   end)
 
   it("gives no CPUs to a node of memory alone, whatever its number", function()
@@ -71,7 +89,8 @@ describe("lupe topology", function()
   it("names the kinds of core", function()
     local changes = { ["/sys/devices/cpu_core/cpus"] = "0-1,4-5", ["/sys/devices/cpu_atom/cpus"] = "2-3,6-7" }
     for id = 0, 7 do
-      changes[("/sys/devices/system/cpu/cpu%d/cpufreq/cpuinfo_max_freq"):format(id)] = id % 4 < 2 and 5000000 or 3900000
+      changes[("/sys/devices/system/cpu/cpu%d/cpufreq/cpuinfo_max_freq"):format(id)] = id % 4 < 2 and 5000000
+        or 3900000
     end
     assert.same({
       { id = 0, name = "efficiency", max_frequency = 3.9e9, cpus = { 2, 3, 6, 7 } },
@@ -80,7 +99,8 @@ describe("lupe topology", function()
   end)
 
   it("finds GPUs with their nearest CPUs, but no board's VGA chip", function()
-    local changes = { ["/proc/driver/nvidia/gpus/0000:b7:00.0/information"] = "Model: \t\t Test <GPU>\nIRQ: 7" }
+    local changes =
+      { ["/proc/driver/nvidia/gpus/0000:b7:00.0/information"] = "Model: \t\t Test <GPU>\nIRQ: 7" }
     for address, device in pairs {
       ["0000:b7:00.0"] = { "0x030200", "0x10de", "2-3,6-7" },
       ["0000:03:00.0"] = { "0x030000", "0x1a03", "0-1,4-5" },
@@ -95,11 +115,32 @@ describe("lupe topology", function()
     local env = built(changes)
     local found = {}
     for i, gpu in ipairs(document(env).gpus) do
-      found[i] = { id = gpu.id, address = gpu.address, vendor = gpu.vendor, name = gpu.name, numa = gpu.numa, cpus = gpu.cpus }
+      found[i] = {
+        id = gpu.id,
+        address = gpu.address,
+        vendor = gpu.vendor,
+        name = gpu.name,
+        numa = gpu.numa,
+        cpus = gpu.cpus,
+      }
     end
     assert.same({
-      { id = 0, address = "0000:1b:00.0", vendor = "AMD", name = null, numa = null, cpus = { 0, 4, 1, 5, 2, 6, 3, 7 } },
-      { id = 1, address = "0000:b7:00.0", vendor = "NVIDIA", name = "Test <GPU>", numa = 1, cpus = { 2, 6, 3, 7 } },
+      {
+        id = 0,
+        address = "0000:1b:00.0",
+        vendor = "AMD",
+        name = null,
+        numa = null,
+        cpus = { 0, 4, 1, 5, 2, 6, 3, 7 },
+      },
+      {
+        id = 1,
+        address = "0000:b7:00.0",
+        vendor = "NVIDIA",
+        name = "Test <GPU>",
+        numa = 1,
+        cpus = { 2, 6, 3, 7 },
+      },
     }, found)
     assert.equal("2,3\n", support.lupe({ "pin", "-p", "-c", "G1:0-1" }, { env = env }).out)
     local picture = support.folder() .. "/node.svg"
@@ -120,7 +161,10 @@ describe("lupe topology", function()
   it("marks the CPUs outside the mask, for an ordinary user too", function()
     local first = support.two_cpus()
     local through, tree = support.ordinary_user()
-    local run = support.lupe({ "topology", "--json", "-C" }, { through = { "taskset", "-c", first, unpack(through) }, tree = tree })
+    local run = support.lupe(
+      { "topology", "--json", "-C" },
+      { through = { "taskset", "-c", first, unpack(through) }, tree = tree }
+    )
     local found = cjson.decode(run.out)
     for _, cpu in ipairs(found.cpus) do
       assert.equal(cpu.id == first, cpu.allowed)
@@ -130,13 +174,20 @@ describe("lupe topology", function()
   end)
 
   it("writes CSV by CPU and by cache", function()
-    contains(output(SYNTHETIC, "-O"), "id,thread,core,die,socket,cache,numa,kind,allowed\n0,0,0,0,0,0,0,,true\n")
+    contains(
+      output(SYNTHETIC, "-O"),
+      "id,thread,core,die,socket,cache,numa,kind,allowed\n0,0,0,0,0,0,0,,true\n"
+    )
     contains(output(SYNTHETIC, "-O"), "\n15,1,7,3,1,3,1,,true\n")
     contains(output(built(), "-O", "-c"), '\n3,unified,8388608,64,8,16384,,"2-3,6-7"\n')
   end)
 
   it("draws every CPU once, in lines of equal length that fit", function()
-    for _, shape in ipairs { "pack:1 core:1 pu:1", "pack:2 [numa] l3:3 l2:5 core:1 pu:2", "pack:1 l3:1 core:37 pu:4" } do
+    for _, shape in ipairs {
+      "pack:1 core:1 pu:1",
+      "pack:2 [numa] l3:3 l2:5 core:1 pu:2",
+      "pack:1 l3:1 core:37 pu:4",
+    } do
       local machine = { HWLOC_SYNTHETIC = shape }
       local picture, width = output(machine, "-g"), nil
       local numbers = {}
@@ -157,8 +208,14 @@ describe("lupe topology", function()
 
   it("refuses what it cannot know or load", function()
     contains(refusal({ "-C" }, SYNTHETIC), "only on the running machine")
-    contains(refusal({}, { HWLOC_SYNTHETIC = "nonsense" }), "cannot load the machine that HWLOC_SYNTHETIC names")
-    contains(refusal({}, { HWLOC_XMLFILE = support.write(support.folder() .. "/empty.xml", "") }), "no topology")
+    contains(
+      refusal({}, { HWLOC_SYNTHETIC = "nonsense" }),
+      "cannot load the machine that HWLOC_SYNTHETIC names"
+    )
+    contains(
+      refusal({}, { HWLOC_XMLFILE = support.write(support.folder() .. "/empty.xml", "") }),
+      "no topology"
+    )
     contains(refusal({}, { LUPE_SYSROOT = support.folder() }), "holds no sys folder")
     contains(refusal { "caches" }, "unexpected word 'caches'")
   end)
@@ -197,7 +254,12 @@ describe("a saved topology", function()
     local marked = saved:gsub('cache_linesize="%d+"', 'cache_linesize="4"')
     support.write(file, marked)
     assert.equal(4, document(env).caches[1].line_size)
-    for _, stale in ipairs { marked:gsub('"LupeStamp" value="', "%0other"), marked:sub(1, 900), xml, "cpuinfo = 1" } do
+    for _, stale in ipairs {
+      marked:gsub('"LupeStamp" value="', "%0other"),
+      marked:sub(1, 900),
+      xml,
+      "cpuinfo = 1",
+    } do
       support.write(file, stale)
       assert.same(real.caches, document(env).caches)
     end
@@ -230,7 +292,8 @@ describe("each recorded machine", function()
     it(name .. " has hwloc's counts, in every format", function()
       local env = machines.recorded(name)
       local found = document(env)
-      local counts = { pus = 0, cores = 0, packages = 0, l3 = 0, numa = 0, gpus = #found.gpus, cpukinds = #found.kinds }
+      local counts =
+        { pus = 0, cores = 0, packages = 0, l3 = 0, numa = 0, gpus = #found.gpus, cpukinds = #found.kinds }
       local seen = {}
       local function count(kind, id)
         counts[kind], seen[kind .. id] = counts[kind] + (seen[kind .. id] and 0 or 1), true
@@ -248,7 +311,9 @@ describe("each recorded machine", function()
         counts.l3 = counts.l3 + (cache.level == 3 and 1 or 0)
       end
       counts.packages = found.sockets
-      if counts.pus < #found.cpus then counts.packages, counts.l3 = nil, nil end
+      if counts.pus < #found.cpus then
+        counts.packages, counts.l3 = nil, nil
+      end
       for key, value in pairs(counts) do
         assert.equal(expected[key], value, key)
       end

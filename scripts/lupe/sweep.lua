@@ -82,7 +82,8 @@ local function room_gauge(node)
     local busy = (usage.Dirty or 0) + (usage.Writeback or 0) + (usage.Mapped or 0)
     local room, group = (usage.MemFree or 0) + math.max(0, listed - busy) - reserve, group_room()
     local in_group = group and group.room or math.huge
-    return math.max(0, math.floor(math.min(room, in_group)) - 2 * STEP), in_group < room and "cgroup" or "node"
+    return math.max(0, math.floor(math.min(room, in_group)) - 2 * STEP),
+      in_group < room and "cgroup" or "node"
   end
 end
 
@@ -296,7 +297,11 @@ function sweep.run(options)
   for i, node in ipairs(nodes) do
     results[i].method = drop and "drop" or nil
     local function act() sweep_node(topology, node, results[i], options) end
-    if options.dry_run then act() else memory.with_policy("bind", { node.id }, act) end
+    if options.dry_run then
+      act()
+    else
+      memory.with_policy("bind", { node.id }, act)
+    end
   end
   return results
 end

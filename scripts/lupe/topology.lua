@@ -286,7 +286,11 @@ end
 ---@return lupe.Topology
 function topology.read(options)
   options = options or {}
-  errors.check_keys("lupe.topology", options, { devices = "boolean", drivers = "boolean", file = "string", clock = "boolean" })
+  errors.check_keys(
+    "lupe.topology",
+    options,
+    { devices = "boolean", drivers = "boolean", file = "string", clock = "boolean" }
+  )
   local devices = options.devices ~= false
   local objects, in_sysfs = loading.objects(options.file, devices)
   local list, by_id = cpus_of(objects)
@@ -313,7 +317,11 @@ function topology.read(options)
     caches = caches,
     instruction_caches = caches_of({ objects.L1iCache, objects.L2iCache }, "instruction", false),
     numa = nodes_of(objects, list, in_sysfs),
-    gpus = devices and require("lupe.topology.gpus").find(not in_sysfs and objects.PCIDev or nil, list, in_sysfs and options.drivers) or {},
+    gpus = devices and require("lupe.topology.gpus").find(
+      not in_sysfs and objects.PCIDev or nil,
+      list,
+      in_sysfs and options.drivers
+    ) or {},
   }, Topology)
 end
 

@@ -11,7 +11,9 @@ local function compare(title, cases, runs)
 end
 
 local function target(results, own, peer, limit)
-  if results[peer] then bench.target(own .. " over " .. peer, results[own].median / results[peer].median, limit) end
+  if results[peer] then
+    bench.target(own .. " over " .. peer, results[own].median / results[peer].median, limit)
+  end
 end
 
 local cpu, all = lupe.pin.allowed()[1], lupe.cpus.format(lupe.pin.allowed())

@@ -75,9 +75,11 @@ function machines.two_sockets(changes)
   end
   for node, distances in pairs { [0] = "10 21 14", "21 10 24", "14 24 10" } do
     local folder = "/sys/devices/system/node/node" .. node
-    files[folder .. "/cpumap"], files[folder .. "/cpulist"] = mask(sockets[node]), table.concat(sockets[node], ",")
+    files[folder .. "/cpumap"], files[folder .. "/cpulist"] =
+      mask(sockets[node]), table.concat(sockets[node], ",")
     files[folder .. "/distance"] = distances
-    files[folder .. "/meminfo"] = machines.meminfo(node, { MemTotal = 4096, MemFree = 1024, FilePages = 2048, ["Inactive(file)"] = 2048 })
+    files[folder .. "/meminfo"] =
+      machines.meminfo(node, { MemTotal = 4096, MemFree = 1024, FilePages = 2048, ["Inactive(file)"] = 2048 })
   end
   for path, content in pairs(changes or {}) do
     files[path] = content or nil

@@ -23,11 +23,13 @@ end
 local function boot()
   local argv = { "qemu-system-x86_64", "-kernel", "build/tests/system/vmlinuz", "-initrd", build_initrd() }
   table.move({ "-append", "console=ttyS0 loglevel=1 panic=-1 mitigations=off" }, 1, 2, #argv + 1, argv)
-  for word in ([[-M q35 -cpu Nehalem -smp 4,sockets=2,cores=1,threads=2 -m 1792 -nic none -display none -serial stdio
+  for word in
+    ([[-M q35 -cpu Nehalem -smp 4,sockets=2,cores=1,threads=2 -m 1792 -nic none -display none -serial stdio
     -no-reboot -object memory-backend-ram,id=a,size=768M -object memory-backend-ram,id=b,size=768M
     -object memory-backend-ram,id=c,size=256M -numa node,cpus=0-1,memdev=a -numa node,cpus=2-3,memdev=b
     -numa node,memdev=c -numa dist,src=0,dst=1,val=21 -numa dist,src=0,dst=2,val=30 -numa dist,src=1,dst=2,val=14
-    -blockdev null-co,node-name=disk,size=4294967296,read-zeroes=on -device nvme,drive=disk,serial=1]]):gmatch "%S+" do
+    -blockdev null-co,node-name=disk,size=4294967296,read-zeroes=on -device nvme,drive=disk,serial=1]]):gmatch "%S+"
+  do
     argv[#argv + 1] = word
   end
   local run, cases = support.run(argv, { timeout = 300 }), {}
@@ -74,14 +76,15 @@ describe("on a NUMA machine", function()
     assert.same({ { 0 }, { 2 }, { 1 }, { 3 } }, column(cases.report.threads, "ran_on"))
   end)
 
-  it("the doctor sees Debian's paranoid level", function()
-    support.contains(cases.doctor.findings[2].detail, "perf_event_paranoid is 3")
-  end)
+  it(
+    "the doctor sees Debian's paranoid level",
+    function() support.contains(cases.doctor.findings[2].detail, "perf_event_paranoid is 3") end
+  )
 
   it("an ordinary user sweeps one node, and spares the other", function()
     local node = cases.user_sweep.nodes[1]
-      assert.same({ "displace", 1 }, { node.method, node.flushed })
-      assert.is_true(node.cache_before > 450 * MIB and node.cache_after < 32 * MIB)
+    assert.same({ "displace", 1 }, { node.method, node.flushed })
+    assert.is_true(node.cache_before > 450 * MIB and node.cache_after < 32 * MIB)
     assert.is_true(cases.after_user_sweep.nodes[2].cache_before > 290 * MIB)
     assert.is_true(cases.pin_sweep.nodes[1].cache_before < 32 * MIB)
   end)

@@ -54,7 +54,8 @@ local function ask_driver(devices)
   for _, device in ipairs((require("lupe.gpu").find())) do
     if device.address then details[device.address] = device end
     if device.address and not known[device.address] then
-      devices[#devices + 1] = { address = device.address, vendor = 0x10de, class = 0x0302, cpus = device.cpus, info = {} }
+      devices[#devices + 1] =
+        { address = device.address, vendor = 0x10de, class = 0x0302, cpus = device.cpus, info = {} }
     end
   end
   return details

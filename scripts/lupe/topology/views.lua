@@ -148,7 +148,10 @@ local function gpus(machine, detail)
   extend(rows.header, { "Capability", "Memory", "Top clock [MHz]", "Memory clock [MHz]" })
   for i, gpu in ipairs(machine.gpus) do
     rows[i] = { gpu.id, gpu.name or gpu.vendor, gpu.address, gpu.numa or false, cpus.format_set(gpu.cpus) }
-    extend(rows[i], { gpu.capability or false, size(gpu.memory), megahertz(gpu.max_clock), megahertz(gpu.max_memory_clock) })
+    extend(
+      rows[i],
+      { gpu.capability or false, size(gpu.memory), megahertz(gpu.max_clock), megahertz(gpu.max_memory_clock) }
+    )
   end
   return rows
 end
@@ -177,7 +180,19 @@ end
 
 local CPU_KEYS = { "id", "thread", "core", "die", "socket", "cache", "numa", "kind", "allowed" }
 local CACHE_KEYS = { "level", "type", "size", "line_size", "ways", "sets", "inclusive", "cpus" }
-local GPU_KEYS = { "id", "address", "vendor", "name", "numa", "cpus", "index", "capability", "memory", "max_clock", "max_memory_clock" }
+local GPU_KEYS = {
+  "id",
+  "address",
+  "vendor",
+  "name",
+  "numa",
+  "cpus",
+  "index",
+  "capability",
+  "memory",
+  "max_clock",
+  "max_memory_clock",
+}
 
 ---One row a CPU, a cache or a GPU, with the keys of the JSON as its columns.
 ---@param machine lupe.Topology
