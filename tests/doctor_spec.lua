@@ -44,19 +44,13 @@ describe("lupe doctor", function()
     )
   end)
 
-  it("weighs the paranoid level against the capabilities", function()
-    local function denied(level, capabilities)
-      local finding = examine(
-        "counters",
-        { [PARANOID] = level, ["/proc/self/status"] = "CapEff:\t" .. capabilities }
-      )["Whole CPUs"]
-      return tostring(finding.remedy):find "`sudo sysctl kernel.perf_event_paranoid=0`" ~= nil
-    end
-    local none, perfmon, admin = "0000000000000000", "0000004000000000", "0000000000200000"
-    assert.same(
-      { true, false, false, true, false },
-      { denied(2, none), denied(0, none), denied(2, perfmon), denied(3, perfmon), denied(3, admin) }
-    )
+  it("gives an ordinary user the command that allows whole CPUs", function()
+    if (tonumber(support.read(PARANOID)) or 0) <= 0 then pending "this kernel allows it already" end
+    local through, tree = support.ordinary_user()
+    local run = support.lupe({ "doctor", "--json", "counters" }, { through = through, tree = tree })
+    local finding = cjson.decode(run.out).findings[2]
+    if finding.detail:find "perf_event_open is denied" then pending "a sandbox denies perf_event_open" end
+    is_mended_by(finding, "sudo sysctl kernel.perf_event_paranoid=0")
   end)
 
   it("finds a sandbox", function()

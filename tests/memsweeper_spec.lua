@@ -122,7 +122,8 @@ describe("a small sweep", function()
       local before, id = state(), lupe.memory.nodes_of(lupe.cpus "N:0")[1]
       local node = lupe.sweep { nodes = id, limit = 2 ^ 27, progress = true }[1]
       local status = lupe.machine.read "/proc/self/status"
-      print(lupe.json.encode { node = node, same = state() == before, peak = status:match "VmHWM:%s*(%d+)" * 1024, now = status:match "VmRSS:%s*(%d+)" * 1024 })]]
+      local peak, now = status:match "VmHWM:%s*(%d+)" * 1024, status:match "VmRSS:%s*(%d+)" * 1024
+      print(lupe.json.encode { node = node, same = state() == before, peak = peak, now = now })]]
     local out, run = support.lua(code, { through = through, tree = tree })
     local found = cjson.decode(out)
     assert.is_true(found.same)

@@ -38,19 +38,16 @@ describe("lupe topology", function()
       { id = 6, thread = 1, core = 2, die = 1, socket = 1, cache = 1, numa = 1, kind = null, allowed = true },
       found.cpus[6]
     )
-    assert.same(
-      {
-        level = 3,
-        type = "unified",
-        size = 2 ^ 23,
-        line_size = 64,
-        ways = 8,
-        sets = 16384,
-        inclusive = null,
-        cpus = { 2, 3, 6, 7 },
-      },
-      found.caches[10]
-    )
+    assert.same({
+      level = 3,
+      type = "unified",
+      size = 2 ^ 23,
+      line_size = 64,
+      ways = 8,
+      sets = 16384,
+      inclusive = null,
+      cpus = { 2, 3, 6, 7 },
+    }, found.caches[10])
     assert.same({ { 0, 4, 1, 5 }, { 2, 6, 3, 7 }, {} }, column(found.numa, "cpus"))
     assert.same({ { 10, 21, 14 }, { 21, 10, 24 }, { 14, 24, 10 } }, column(found.numa, "distances"))
     assert.same(

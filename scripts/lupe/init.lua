@@ -8,9 +8,11 @@
 ---@field group lupe.group Makes a new performance group.
 ---@field groups table<string, lupe.Group> The known groups.
 ---@field quantities table<string, lupe.Quantity> What formulas can read.
----@field topology fun(options?: table): lupe.Topology Describes the machine.
+---@field topology lupe.topology Describes the machine.
 ---@field cpus lupe.cpus Resolves a CPU list.
----@field pin lupe.pin Pins the calling thread.
+---@field pin lupe.pin Pins the calling thread, or a command.
+---@field sweep lupe.sweep Clears NUMA nodes of page cache.
+---@field doctor lupe.doctor Says what this machine can measure and set.
 ---@field plot fun(options: lupe.plot.Options): lupe.Plot Draws lines, points or bars.
 ---@field show lupe.show Prints values as tables.
 ---@field tables table Lays out tables and CSV.

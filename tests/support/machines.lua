@@ -57,7 +57,8 @@ end
 -- alone. `changes` replaces files, or removes them with false.
 function machines.two_sockets(changes)
   local files = {
-    ["/proc/cpuinfo"] = "processor : 0\nvendor_id : GenuineIntel\ncpu family : 6\nmodel : 85\nmodel name : Test CPU\nstepping : 4\n",
+    ["/proc/cpuinfo"] = "processor : 0\nvendor_id : GenuineIntel\ncpu family : 6\nmodel : 85\n"
+      .. "model name : Test CPU\nstepping : 4\n",
     ["/sys/devices/system/cpu/online"] = "0-7",
     ["/sys/devices/system/cpu/present"] = "0-7",
     ["/sys/devices/system/node/online"] = "0-2",

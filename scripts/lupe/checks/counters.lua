@@ -2,50 +2,30 @@
 local machine = require "lupe.machine"
 local sources = require "lupe.sources"
 
-local SYS_ADMIN, PERFMON = 21, 38
 local MEMORY_PMUS = { "^uncore_imc", "^amd_umc", "^amd_df", "^nvidia_scf", "^hisi_.*ddrc", "^arm_dmc" }
 local DRIVERS = { GenuineIntel = "intel-uncore", AuthenticAMD = "amd-uncore" }
 
----@param capability integer
----@return boolean
-local function is_capable(capability)
-  local mask = (machine.read "/proc/self/status" or ""):match "CapEff:%s*%x-(%x%x%x%x%x%x%x%x%x%x%x%x)%f[%X]"
-  -- Capabilities within a user namespace do not count.
-  local outermost = (machine.read "/proc/self/uid_map" or "0 0 4294967295"):find "4294967295"
-  return outermost ~= nil and math.floor(tonumber(mask or "0", 16) / 2 ^ capability) % 2 == 1
+---@param subject string
+---@param detail string What it gives, if nothing refuses it.
+---@param ok boolean
+---@param refusal? lupe.Refusal
+---@return lupe.Finding
+local function finding_of(subject, detail, ok, refusal)
+  refusal = refusal or { reason = detail }
+  return { area = "measure", subject = subject, ok = ok, detail = refusal.reason, remedy = refusal.remedy }
 end
 
 ---@return lupe.Finding
 local function own_programs()
-  local ok, refusal = sources.find("hardware").offers("cycles", {})
-  return {
-    area = "measure",
-    subject = "Hardware counters",
-    ok = ok,
-    detail = refusal and refusal.reason or "cycles and the other events of your own programs",
-    remedy = refusal and refusal.remedy,
-  }
+  local detail = "cycles and the other events of your own programs"
+  return finding_of("Hardware counters", detail, sources.find("hardware").offers("cycles", {}))
 end
 
 ---@return lupe.Finding
 local function whole_cpus()
-  local level = machine.number "/proc/sys/kernel/perf_event_paranoid"
-  local finding =
-    { area = "measure", subject = "Whole CPUs", ok = false, detail = "the kernel has no perf_event" }
-  if not level then return finding end
-  local perf = require "lupe.perf"
-  finding.ok = level <= 0 or is_capable(SYS_ADMIN) or level <= 2 and is_capable(PERFMON)
-  finding.detail = ("kernel.perf_event_paranoid is %d, %s"):format(
-    level,
-    finding.ok and "and this process may count all work"
-      or "which forbids counting others' work, uncore events and energy"
-  )
-  finding.remedy = not finding.ok and "`sudo sysctl kernel.perf_event_paranoid=0` allows it." or nil
-  local _, refusal = perf.can_count(perf.task_clock)
-  if finding.ok and refusal then -- a sandbox, whatever the level
-    finding.ok, finding.detail, finding.remedy = false, refusal.reason, refusal.remedy
-  end
-  return finding
+  local perf, mode = require "lupe.perf", { scope = "cpus", cpus = require("lupe.pin").allowed() }
+  local detail = "perf_event may count all work on a CPU"
+  return finding_of("Whole CPUs", detail, perf.can_count(perf.software("cpu_clock", 0), mode))
 end
 
 ---@return lupe.Finding

@@ -7,7 +7,8 @@ local pin = require "lupe.pin"
 local text = require "lupe.text"
 
 ---Where a pinned command's threads really were, by the kernel's word. Lupe looks at them while they run, and the
----preloaded library, or for a static program a tracer, logs each as it ends. These are live processes, so /proc is never a recorded one.
+---preloaded library, or for a static program a tracer, logs each as it ends. These are live processes, so /proc
+---is never a recorded one.
 local placement = {}
 
 ---@class lupe.Placement
