@@ -48,7 +48,7 @@ return {
       list, options.skip, options.sweep, options.quiet
     request.memory, request.wrapper = options.interleave and "interleave" or options.membind and "bind", true
     local placement = lupe.pin.run(request) -- without a report it never returns
-    deliver(placement)
+    if deliver then deliver(placement) end
     return placement.exit
   end,
 }

@@ -56,14 +56,9 @@ end
 ---@return T
 function memory.with_policy(policy, nodes, fn)
   local mode, before = core.memory.get_policy()
-  local done, problem = mode, before
-  if mode then
-    done, problem = core.memory.set_policy(core.memory[policy], nodes)
-  end
-  if done then
-    return errors.ensure(fn, function()
-      core.memory.set_policy(mode --[[@as integer]], before)
-    end)
+  local problem = not mode and before or select(2, core.memory.set_policy(core.memory[policy], nodes))
+  if mode and not problem then
+    return errors.ensure(fn, function() core.memory.set_policy(mode, before) end)
   end
   -- Containers often forbid policies. With one node, every policy holds by itself.
   if #(require("lupe.cpus").read "/sys/devices/system/node/online" or {}) <= 1 then return fn() end

@@ -164,7 +164,7 @@ local REQUEST_KEYS = {
 ---print(placement.exit, placement.threads[1].ran_on[1])
 ---```
 ---@param request lupe.PinRequest
----@return lupe.Placement
+---@return lupe.PinnedRun
 function pin.run(request)
   errors.check_keys("lupe.pin.run", request, REQUEST_KEYS)
   if request.memory and request.memory ~= "bind" and request.memory ~= "interleave" then
@@ -172,7 +172,7 @@ function pin.run(request)
   end
   local command, list = require "lupe.command", require("lupe.cpus").resolve(request.cpus or "N")
   local launch = command.resolve(request, request.env)
-  launch.env.LUPE_PIN_LOG = request.report and "" -- named when the command starts
+  launch.env.LUPE_PIN_LOG = request.report and "" or false -- named when the command starts
   local notice = pin.command(launch, list, request.skip)
   if notice and not request.quiet then errors.notice(notice) end
   local nodes = (request.memory or request.sweep) and require("lupe.memory").nodes_of(list) or {}

@@ -113,20 +113,20 @@ end
 ---@return number taken
 local function occupy(size, room, after_step)
   local blocks, taken = {}, 0
-  errors.ensure(function()
+  return errors.ensure(function()
     while taken < size do
       local step = math.min(STEP, size - taken)
       local block = room() >= step and core.memory.borrow(step)
-      if not block then return end
+      if not block then break end
       blocks[#blocks + 1], taken = block, taken + step
-      if after_step(taken, blocks) then return end
+      if after_step(taken, blocks) then break end
     end
+    return taken
   end, function()
     for _, block in ipairs(blocks) do
       block:release()
     end
   end)
-  return taken
 end
 
 ---Borrows memory until the page cache is gone. The kernel reclaims what was used least lately, so Lupe keeps
@@ -241,7 +241,10 @@ local function choose(topology, wanted)
     or tostring(wanted or cpus.format(usable))
   local valid, ids = pcall(cpus.numbers, (written:gsub("%s*([,%-])%s*", "%1"):match "^%s*(.-)%s*$"))
   if not valid then
-    errors.raise(("bad list of nodes '%s': %s"):format(written:sub(1, 80), ids.cause), hint)
+    errors.raise(
+      ("bad list of nodes '%s': %s"):format(written:sub(1, 80), (ids --[[@as lupe.Error]]).cause),
+      hint
+    )
   end
   for i, id in ipairs(text.keys(cpus.set(ids))) do
     chosen[i] = by_id[id] or errors.raise(("cannot sweep node %d"):format(id), hint)

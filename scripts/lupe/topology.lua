@@ -27,7 +27,7 @@ local topology = {}
 ---@field cores integer
 ---@field dies integer
 ---@field sockets integer
----@field kinds lupe.CoreKind[] The most frugal first. Empty where nothing tells the cores' kind.
+---@field kinds lupe.KindOfCore[] The most frugal first. Empty where nothing tells the cores' kind.
 ---@field caches lupe.Cache[] Data and unified caches, from level 1 up.
 ---@field instruction_caches lupe.Cache[]
 ---@field numa lupe.Node[] By ascending id.
@@ -78,7 +78,7 @@ local topology = {}
 ---@field max_clock? number In Hz.
 ---@field max_memory_clock? number
 
----@alias lupe.CoreKind { id: integer, name?: string, max_frequency?: number, cpus: integer[] }
+---@alias lupe.KindOfCore { id: integer, name?: string, max_frequency?: number, cpus: integer[] }
 ---@alias lupe.CpusById table<integer, lupe.Cpu>
 
 local Topology = {
@@ -138,6 +138,18 @@ local function assign_nodes(by_id, objects, in_sysfs)
   end
 end
 
+---@param by_id table<integer, integer>
+---@param nodes lupe.core.Object[]
+---@return integer[]? distances None unless every node has one.
+local function in_order(by_id, nodes)
+  local distances = {}
+  for index, node in ipairs(nodes) do
+    if not by_id[node.id] then return nil end
+    distances[index] = by_id[node.id]
+  end
+  return distances
+end
+
 ---@param objects lupe.core.Objects
 ---@param list lupe.Cpu[]
 ---@param in_sysfs boolean
@@ -156,11 +168,8 @@ local function nodes_of(objects, list, in_sysfs)
       allowed = object.allowed,
       cpus = {},
       near = object.cpus,
-      distances = row and {} or nil,
+      distances = row and in_order(row, objects.NUMANode) or nil,
     }
-    for to, other in ipairs(row and objects.NUMANode or {}) do
-      nodes[index].distances[to] = row[other.id]
-    end
     by_id[object.id] = nodes[index]
   end
   for _, cpu in ipairs(list) do
@@ -230,7 +239,7 @@ end
 
 ---@param objects lupe.core.Objects
 ---@param in_sysfs boolean
----@return lupe.CoreKind[]
+---@return lupe.KindOfCore[]
 local function kinds_of(objects, in_sysfs)
   local kinds, names = {}, in_sysfs and objects.kinds[2] and kinds_by_pmu() or {}
   for index, kind in ipairs(objects.kinds) do

@@ -23,7 +23,7 @@ local function siblings(topology)
   }
 end
 
----@param kinds lupe.CoreKind[]
+---@param kinds lupe.KindOfCore[]
 ---@return lupe.Finding?
 local function unequal(kinds)
   local first, best = kinds[1], kinds[#kinds]

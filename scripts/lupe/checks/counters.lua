@@ -55,6 +55,10 @@ end
 ---@type lupe.Check
 return function()
   local findings = { own_programs(), whole_cpus(), memory_controllers() }
+  if machine.processor().virtual and #require("lupe.pmu").find "cpu" == 0 then
+    findings[1].remedy =
+      "On the host, give QEMU `-cpu host,pmu=on`. In a cloud, choose an instance type with a PMU."
+  end
   if findings[1].ok and machine.number "/proc/sys/kernel/nmi_watchdog" == 1 then
     findings[4] = {
       area = "measure",

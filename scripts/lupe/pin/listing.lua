@@ -18,7 +18,7 @@ local function rows_of(domains)
 end
 
 ---@param shown lupe.Listing
----@param options { delimiter?: string }
+---@param options table<string, any>
 ---@return string
 function listing.txt(shown, options)
   if shown.cpus then return table.concat(shown.cpus, options.delimiter or ",") .. "\n" end

@@ -11,7 +11,7 @@ local text = require "lupe.text"
 ---is never a recorded one.
 local placement = {}
 
----@class lupe.Placement
+---@class lupe.PinnedRun
 ---@field command string[]
 ---@field exit integer
 ---@field cpus integer[] The list.
@@ -120,10 +120,11 @@ local function step_aside(list)
 end
 
 ---@param launch lupe.Launch
----@param result lupe.Placement
+---@param result lupe.PinnedRun
 ---@param wrapper? boolean
+---@return lupe.PinnedRun
 local function watch(launch, result, wrapper)
-  local seen, whole, pid = {}, table.concat(text.keys(cpus.set(result.cpus)), ","), nil
+  local seen, whole, pid = {}, table.concat(text.keys(cpus.set(result.cpus)), ","), 0
   local function record(...) note(seen, whole, ...) end
   local options = { wrapper = wrapper, every = FIRST_PAUSE }
   function options.attach(child)
@@ -144,9 +145,10 @@ local function watch(launch, result, wrapper)
     logged = logged or not stat:find(TRACER, 1, true)
   end
   result.threads, result.sampled = threads_of(seen, whole), not logged
+  return result
 end
 
----@param result lupe.Placement
+---@param result lupe.PinnedRun
 ---@return lupe.Table
 local function rows_of(result)
   local rows =
@@ -169,7 +171,7 @@ local function rows_of(result)
 end
 
 ---A placement in each format, by suffix.
----@type table<string, fun(result: lupe.Placement): string>
+---@type table<string, fun(result: lupe.PinnedRun): string>
 placement.views = {}
 
 function placement.views.txt(result)
@@ -193,7 +195,7 @@ local Placement = { __tostring = function(result) return placement.views.txt(res
 ---Runs a command that lupe.pin.command has prepared.
 ---@param launch lupe.Launch
 ---@param options { report?: boolean, wrapper?: boolean }
----@return lupe.Placement
+---@return lupe.PinnedRun
 function placement.run(launch, options)
   local result = { command = launch.argv, cpus = launch.cpus }
   if not options.report then
@@ -206,7 +208,7 @@ function placement.run(launch, options)
     launch.argv = table.move(launch.argv, 1, #launch.argv, 3, { TRACER, launch.path })
     launch.path = core.prefix .. "/lib/lupe/" .. TRACER
   end
-  errors.ensure(function() watch(launch, result, options.wrapper) end, function()
+  errors.ensure(function() return watch(launch, result, options.wrapper) end, function()
     os.remove(log)
     core.affinity.set(mask)
   end)

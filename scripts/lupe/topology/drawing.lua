@@ -19,7 +19,7 @@ local drawing = {}
 ---@param plain? boolean
 ---@return lupe.Layer
 local function core_layer(machine, plain)
-  local layer, core = {}, nil
+  local layer, core = {}, {}
   for _, cpu in ipairs(machine.cpus) do
     local word = ((cpu.allowed or plain) and "%d" or "(%d)"):format(cpu.id)
     if cpu.thread == 0 then
@@ -91,8 +91,8 @@ end
 local function strips_of(cores, most, layers)
   local strips, first = {}, 1
   while cores[first] do
-    local last, at = nil, first
-    while cores[at] and (at - first < most or not last) do
+    local last, at = 0, first
+    while cores[at] and (at - first < most or last == 0) do
       local cpu, following = cores[at], cores[at + 1]
       if not following or following.cache ~= cpu.cache or following.numa ~= cpu.numa then last = at end
       at = at + 1

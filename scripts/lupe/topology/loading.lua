@@ -12,9 +12,7 @@ local MAX_XML = 256 * 2 ^ 20
 ---Where this host's topology is saved for later runs.
 ---@return string?
 function loading.saved_path()
-  for _, variable in ipairs { "LUPE_TOPOLOGY", "LIKWID_TOPO_FILE" } do
-    if (os.getenv(variable) or "") ~= "" then return os.getenv(variable) end
-  end
+  if (os.getenv "LUPE_TOPOLOGY" or "") ~= "" then return os.getenv "LUPE_TOPOLOGY" end
   local folder = paths.state()
   return folder and ("%s/topology-%s.xml"):format(folder, core.system.identity().host)
 end
@@ -43,7 +41,7 @@ local function read_xml(path)
   if file == "folder" then return nil, "it is a folder" end
   local head = file and file ~= "pipe" and files.read(path, 4096)
   if head and not head:gsub("%z", ""):find "<topology" then return nil, "it is no topology in hwloc's XML" end
-  local xml, problem = files.read(path)
+  local xml, problem = files.read(path, MAX_XML + 1)
   if not xml then return nil, problem end
   if #xml > MAX_XML then return nil, "it is larger than 256 MiB" end
   if xml:find "^\255\254" or xml:find "^\254\255" then return nil, "it is UTF-16; save it as UTF-8" end
@@ -70,9 +68,9 @@ local function from_file(path, request)
 end
 
 ---A saved copy only saves time, so one that is stale or broken is passed over.
+---@param path? string
 ---@return lupe.core.Objects?
-local function from_saved_copy()
-  local path = loading.saved_path()
+local function from_saved_copy(path)
   local xml = path and core.system.kind(path) == "file" and read_xml(path)
   if not xml or not xml:find(('value="%s"'):format(stamp()), 1, true) then return nil end
   local objects = core.topology.load { xml = xml }
@@ -118,7 +116,10 @@ function loading.objects(file, devices)
     return objects, false
   end
   if machine.substitute() then return discover { devices = devices }, false end
-  return not machine.root() and from_saved_copy() or discover {}, true
+  if machine.root() then return discover {}, true end
+  -- LIKWID's variable may name a file of LIKWID's own, so it is read but never written.
+  return from_saved_copy(loading.saved_path()) or from_saved_copy(os.getenv "LIKWID_TOPO_FILE") or discover {},
+    true
 end
 
 ---The machine, read afresh, in hwloc's XML.

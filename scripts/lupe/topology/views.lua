@@ -240,6 +240,7 @@ function views.json(machine)
     "cpu_quota",
     "memory_limit",
   }
+  ---@type table<string, any>
   local document = setmetatable({ format = 1 }, { __index = machine })
   if machine.live then
     document.cpu_quota, document.memory_limit = cgroup.cpu_quota(), (cgroup.memory() or {}).limit
