@@ -29,6 +29,7 @@ static int create_tally(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TTABLE);
     uint64_t sample_ns = (uint64_t)(luaL_optnumber(L, 2, 0) * 1e9);
+    bool keeps_running_totals = lua_toboolean(L, 3);
     kind_set wanted = 0;
     for (int i = 1; i <= (int)lua_objlen(L, 1); i++) {
         lua_rawgeti(L, 1, i);
@@ -36,7 +37,10 @@ static int create_tally(lua_State *L)
         lua_pop(L, 1);
     }
     struct tally_handle *handle = push_object(L, TALLY_CLASS, sizeof *handle);
-    int status = tally_open(&handle->tally, wanted, sample_ns);
+    int status =
+        tally_open(&handle->tally, (struct ledger_orders){.wanted = wanted,
+                                                          .sample_ns = sample_ns,
+                                                          .keeps_running_totals = keeps_running_totals});
     handle->wanted = wanted;
     handle->open = status == 0;
     return handle->open ? 1 : push_failure(L, -status);

@@ -19,6 +19,20 @@
 #define LEDGER_AUXILIARY_KEY 0x4c5550
 #define LEDGER_READ_CALL 0x4c5550
 
+// Where the orders ask for running totals, syscall(LEDGER_TOTALS_CALL) gives the address of the calling
+// thread's. They are up to date in code that syscall(LEDGER_UNCOUNTED_CALL, start, end) has taken out of the
+// counts.
+#define LEDGER_TOTALS_CALL 0x4c5551
+#define LEDGER_UNCOUNTED_CALL 0x4c5552
+
+// A kind's total is the wrapping sum of its stripes, which spare neighbouring additions a wait for each
+// other.
+enum { TOTAL_STRIPES = 4 };
+
+struct running_totals {
+    uint64_t stripes[KIND_COUNT][TOTAL_STRIPES];
+};
+
 #define LEDGER_MAGIC 0x31726567646c754cULL
 
 enum {
@@ -51,6 +65,7 @@ struct ledger_orders {
     uint64_t magic;
     kind_set wanted;
     uint64_t sample_ns; // not zero: keep notes for a profile, and sample this often
+    uint64_t keeps_running_totals;
     struct ledger_sizes sizes;
 };
 

@@ -19,7 +19,7 @@ struct reading {
     size_t count, capacity, bank_count;
 };
 
-int tally_open(struct tally *tally, kind_set wanted, uint64_t sample_ns)
+int tally_open(struct tally *tally, struct ledger_orders orders)
 {
     struct rlimit address_limit, file_limit;
     getrlimit(RLIMIT_AS, &address_limit);
@@ -29,7 +29,8 @@ int tally_open(struct tally *tally, kind_set wanted, uint64_t sample_ns)
     tally->fd = memfd_create("lupe-counts", MFD_CLOEXEC);
     if (tally->fd < 0)
         return -errno;
-    struct ledger_orders orders = {LEDGER_MAGIC, wanted, sample_ns, tally->sizes};
+    orders.magic = LEDGER_MAGIC;
+    orders.sizes = tally->sizes;
     if (ftruncate(tally->fd, (off_t)ledger_slot_offset(&tally->sizes, tally->sizes.slot_count)) == 0 &&
         pwrite(tally->fd, &orders, sizeof orders, 0) == sizeof orders)
         return 0;

@@ -16,7 +16,7 @@ struct tally_row {
 };
 
 // Each returns 0 or a negative errno: -EBADMSG if the ledger is damaged.
-int tally_open(struct tally *tally, kind_set wanted, uint64_t sample_ns);
+int tally_open(struct tally *tally, struct ledger_orders orders);
 int tally_read_at(const struct tally *tally, uint64_t offset, void *buffer, size_t bytes);
 
 // With the slots that have been used.

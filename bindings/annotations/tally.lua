@@ -7,7 +7,7 @@
 ---@class lupe.core.tally
 ---@field variable string The environment variable that gives the translator its orders.
 ---@field kinds table<string, integer> What it can count, each with its place in `read_own`'s list.
----@field open fun(kinds: string[], sample_seconds?: number): lupe.core.Tally?, string?, integer?
+---@field open fun(kinds: string[], sample_seconds?: number, running_totals?: boolean): lupe.core.Tally?, string?, integer?
 ---@field translated_kinds fun(): table<string, integer>? What is counted of this process, if it is translated.
 ---@field read_own fun(totals: number[]): boolean?, string? Stores this translated process's running totals.
 

@@ -57,9 +57,12 @@ static void find_slack(const struct writer *writer, const struct step *step, str
             has_edge(step) && !is_conditional(shape) && writer->block->is_trace && writer->block->is_fixed;
         uint32_t target = only_jumps ? find_entry(step->target) : NO_SITE;
         bool checks_slot = step->is_checked && shape->operation == OP_INDIRECT_JUMP;
-        slack->flags = checks_slot || (target && sites[target].slack.flags && block_of(target)->is_fixed);
+        *slack = target && block_of(target)->is_fixed
+                     ? sites[target].slack
+                     : (struct slack){.flags = checks_slot, .carry = checks_slot};
     }
-    slack->flags = shape->overwrites_flags ? !shape->reads_flags : slack->flags && !shape->reads_flags;
+    slack->flags = (slack->flags || shape->overwrites_flags) && !shape->reads_flags;
+    slack->carry = (slack->carry || shape->overwrites_carry) && !shape->reads_carry;
     // The handler of a fault may look at any register.
     *free_registers = !runs_on || shape->may_fault ? 0 : *free_registers & ~shape->used;
     if (runs_on && shape->overwritten != NO_REGISTER)
@@ -81,16 +84,19 @@ static void describe_sites(const struct writer *writer)
     for (int i = writer->plan->count - 1; i >= 0; i--) {
         const struct step *step = &writer->plan->steps[i];
         uint32_t next = free_successor(writer, i);
-        if (sites[next].depth >= MAX_DEPTH)
+        // Uncounted code reads the running totals, so nothing may be counted ahead there.
+        if (sites[next].depth >= MAX_DEPTH || (step->is_uncounted && sites[next].depth))
             next = NO_SITE;
-        bool has_work =
-            sites[next].depth || step_shape(step)->work.term_count || step->spins || keeps_notes();
+        bool has_work = sites[next].depth ||
+                        (!step->is_uncounted && (step_shape(step)->work.term_count || step->spins)) ||
+                        keeps_notes();
         find_slack(writer, step, &slack, &free_registers);
         sites[site_of(writer, i)] = (struct site){
             .flows_to = next,
             .offset = (int32_t)(step->pc - writer->block->start),
             .shape = step->shape,
             .is_entry = step->is_entry,
+            .is_uncounted = step->is_uncounted,
             .is_silent = is_silent(step),
             .spins = step->spins && step->shape >= FIRST_DECODED_SHAPE,
             .depth = has_work ? sites[next].depth + 1 : 0,
@@ -247,6 +253,11 @@ static void write_step(struct writer *writer, int index)
     }
 }
 
+static void set_lead(uint32_t site, size_t bytes)
+{
+    sites[site].lead = bytes <= UINT8_MAX ? bytes : 0;
+}
+
 // A loop's head gets a counter that its latch can share. Until then nothing is counted ahead.
 static void write_loop_head(struct writer *writer, int index)
 {
@@ -256,7 +267,7 @@ static void write_loop_head(struct writer *writer, int index)
         put_padding(&writer->at, -(uintptr_t)writer->at & (alignment - 1));
     const uint8_t *start = writer->at;
     emit_counter(&writer->at, counter_between(site, NO_SITE, NO_SITE, false), sites[site].slack);
-    sites[site].lead = writer->at - start;
+    set_lead(site, writer->at - start);
 }
 
 // The counter between a site and the one before it.
@@ -274,7 +285,7 @@ static void write_lead(struct writer *writer, int index)
         writer->block->inflows = add_inflow(writer->block->inflows, site, counter);
     (is_returned_to ? emit_landing_entry : emit_counter)(&writer->at, counter, sites[site].slack);
     if (!is_returned_to && !sites[counted].depth && !branch)
-        sites[site].lead = writer->at - start;
+        set_lead(site, writer->at - start);
 }
 
 // Cold code that runs often passes a call, a loop's latch, an indirect branch or the exit of a trace.
@@ -335,7 +346,7 @@ struct block *write_block(const struct plan *plan, bool is_trace, uint32_t edge,
     bool is_plain =
         edge && !sites[sites[source].flows_to].depth && !sites[source].inlined && !told_branch(source, true);
     if (is_trace && is_plain && !plan->steps[0].is_loop_head)
-        sites[first].lead = writer.at - *way_in;
+        set_lead(first, writer.at - *way_in);
     for (int i = 0; i < plan->count; i++) {
         if (i)
             write_lead(&writer, i);

@@ -8,8 +8,13 @@ enum { NO_SITE = 0, JUMP_TABLE_ENTRIES = 1 << 16, MAX_BLOCK_SITES = 1024 };
 
 // What a counter may clobber before an instruction, because the program is about to overwrite it.
 struct slack {
-    uint8_t flags : 1, has_register : 1, reg : 4;
+    uint8_t flags : 1, carry : 1, has_register : 1, reg : 4;
 };
+
+static inline bool frees_all_flags(struct slack slack)
+{
+    return slack.flags && slack.carry;
+}
 
 // One translated instruction. At `code` every register holds the program's own value.
 //
@@ -20,12 +25,15 @@ struct site {
     uint32_t code; // from the start of the cache
     uint32_t flows_to;
     int32_t offset; // of the original, from the start of its block
-    uint32_t jumps; // of a cold conditional branch: the list of the inflows that it has led to
+    union {
+        uint32_t jumps;        // of a cold conditional branch: the list of the inflows that it has led to
+        uint32_t unit_counter; // of an instruction whose work comes in units
+    };
     uint32_t shape : 24;
     bool is_entry : 1;  // other blocks may jump here
     bool is_target : 1; // one has, so a trace through here should let them too
     bool is_silent : 1; // it became no code, and shares its address with what follows
-    bool spins : 1;
+    bool spins : 1, is_uncounted : 1;
     uint8_t lead;    // the length of a counter before `code`, for edges that have counted nothing ahead
     uint8_t depth;   // how many sites to follow until no more work comes
     uint8_t inlined; // how many calls around it made no `call` instruction

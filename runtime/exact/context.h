@@ -14,7 +14,7 @@
 #define GS_RECOVER 64
 #define GS_FLAGS 72
 #define GS_REGISTERS 80
-#define GS_BANK 4096
+#define GS_BANK 8192
 
 // Why translated code came to the translator: the low bits of GS_EXIT. An index stands above them.
 #define EXIT_NONE 0

@@ -23,6 +23,8 @@ static kind_set add_terms(const struct term *terms, int count, int sign)
 static uint32_t add_site(uint32_t site, int sign, kind_set *touched)
 {
     const struct work *work = &shape_at(site)->work;
+    if (sites[site].is_uncounted)
+        return sites[site].flows_to;
     *touched |= add_terms(work->terms, work->term_count, sign);
     if (sites[site].spins)
         *touched |= add_terms(&(struct term){KIND_spin_instructions, 1}, 1, sign);
@@ -91,6 +93,14 @@ uint32_t counter_for_samples(uint32_t site)
     note_counter(counter, COUNTS_SAMPLES, site, NO_SITE, NO_SITE);
     map_put(&samples, site, counter + 1);
     return counter;
+}
+
+struct terms running_terms(uint32_t counter)
+{
+    if (!keeps_running_totals || counter == NO_COUNTER)
+        return (struct terms){NULL, 0};
+    return (struct terms){book_terms + book->first_term[counter],
+                          book->first_term[counter + 1] - book->first_term[counter]};
 }
 
 bool counters_full(void)

@@ -19,6 +19,14 @@ uint32_t counter_to_take_back(uint32_t site);
 
 uint32_t counter_for_samples(uint32_t site);
 
+// What a counter's tick adds to the thread's running totals: nothing, unless those are kept. Needs no lock.
+struct terms {
+    const book_term *first;
+    uint32_t count;
+};
+
+struct terms running_terms(uint32_t counter);
+
 bool counters_full(void);
 void counters_clear(void);
 

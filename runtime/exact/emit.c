@@ -8,28 +8,61 @@
 // turns negative.
 enum { HOT = INT16_MAX };
 
-enum { GS_ACCESS_BYTES = 9, REPEAT_PRELUDE_BYTES = 4 * GS_ACCESS_BYTES + 4 };
+enum { GS_ACCESS_BYTES = 9 };
 
-static void put_increment_by_register(uint8_t **at, unsigned reg, uint32_t counter)
+static uint32_t stripe_offset(book_term term, uint32_t counter)
 {
-    put_load(at, reg, counter_offset(counter));
-    PUT(at, 0x48 | (reg >> 3) * 5, 0x8d, 0x44 | (reg & 7) << 3, 0x20 | (reg & 7), 1); // lea reg, [reg + 1]
-    put_save(at, reg, counter_offset(counter));
+    return offsetof(struct thread, totals.stripes) +
+           ((term & 0xff) * TOTAL_STRIPES + counter % TOTAL_STRIPES) * sizeof(uint64_t);
+}
+
+static void put_add_by_register(uint8_t **at, unsigned reg, uint32_t offset, int32_t amount)
+{
+    bool is_short = amount == (int8_t)amount;
+    put_load(at, reg, offset);
+    PUT(at, 0x48 | (reg >> 3) * 5, 0x8d, (is_short ? 0x44 : 0x84) | (reg & 7) << 3,
+        0x20 | (reg & 7)); // lea reg, [reg + amount]
+    put_bytes(at, &amount, sizeof amount);
+    *at -= is_short ? sizeof amount - 1 : 0;
+    put_save(at, reg, offset);
+}
+
+// Makes the counter's additions: its own tick unless that is done, and those to the running totals.
+static void put_additions(uint8_t **at, uint32_t counter, struct slack slack, bool ticks)
+{
+    struct terms terms = running_terms(counter);
+    bool borrows =
+        !slack.has_register && ((ticks && !slack.flags) || (terms.count && !frees_all_flags(slack)));
+    unsigned reg = borrows ? RCX : slack.reg;
+    if (borrows)
+        put_save(at, RCX, GS_RCX);
+    if (ticks && slack.flags)
+        put_gs(at, 0xff, 0, counter_offset(counter)); // inc
+    else if (ticks)
+        put_add_by_register(at, reg, counter_offset(counter), 1);
+    for (const book_term *term = terms.first; terms.count--; term++) {
+        if (frees_all_flags(slack)) {
+            put_gs(at, 0x81, 0, stripe_offset(*term, counter)); // add
+            put_32(at, *term >> 8);
+        } else {
+            put_add_by_register(at, reg, stripe_offset(*term, counter), *term >> 8);
+        }
+    }
+    if (borrows)
+        put_load(at, RCX, GS_RCX);
 }
 
 void emit_counter(uint8_t **at, uint32_t counter, struct slack slack)
 {
-    if (counter == NO_COUNTER)
-        return;
-    if (slack.flags) {
-        put_gs(at, 0xff, 0, counter_offset(counter)); // inc
-    } else if (slack.has_register) {
-        put_increment_by_register(at, slack.reg, counter);
-    } else {
-        put_save(at, RCX, GS_RCX);
-        put_increment_by_register(at, RCX, counter);
-        put_load(at, RCX, GS_RCX);
-    }
+    if (counter != NO_COUNTER)
+        put_additions(at, counter, slack, true);
+}
+
+static struct slack with_rcx(struct slack slack)
+{
+    slack.has_register = true;
+    slack.reg = RCX;
+    return slack;
 }
 
 uint8_t *emit_landing_check(uint8_t **at, struct block *block, uint64_t pc)
@@ -54,10 +87,7 @@ uint8_t *emit_landing_check(uint8_t **at, struct block *block, uint64_t pc)
 
 void emit_landing_entry(uint8_t **at, uint32_t counter, struct slack slack)
 {
-    if (counter != NO_COUNTER && slack.flags)
-        emit_counter(at, counter, slack);
-    else if (counter != NO_COUNTER)
-        put_increment_by_register(at, RCX, counter);
+    emit_counter(at, counter, with_rcx(slack));
     put_load(at, RCX, GS_RCX);
 }
 
@@ -88,6 +118,7 @@ void emit_watched_counter(uint8_t **at, uint32_t counter, struct slack slack, co
         put_short_step(at, counter, 0);
         PUT(at, 0x78, 0); // js
         land_short_jump(*at, when_hot);
+        put_additions(at, counter, slack, false);
         return;
     }
     if (!after_landing)
@@ -100,6 +131,7 @@ void emit_watched_counter(uint8_t **at, uint32_t counter, struct slack slack, co
     PUT(at, 0x8d, 0x89);
     put_32(at, HOT + 1);
     put_save(at, RCX, counter_offset(counter));
+    put_additions(at, counter, with_rcx(slack), false);
     put_load(at, RCX, GS_RCX);
 }
 
@@ -197,36 +229,9 @@ static void put_instruction(uint8_t **at, const struct step *step)
     }
 }
 
-// Adds rcx to a counter, or takes it off.
-static void put_add_rcx(uint8_t **at, uint32_t counter, bool subtract)
+// The mask is read first, since a gather clears it.
+static void put_save_mask(uint8_t **at, const struct work *work)
 {
-    put_save(at, RAX, GS_RAX);
-    put_load(at, RAX, counter_offset(counter));
-    if (subtract)
-        PUT(at, 0x48, 0xf7, 0xd0, 0x48, 0x8d, 0x04, 0x08, 0x48, 0xf7, 0xd0); // rax = ~(~rax + rcx)
-    else
-        PUT(at, 0x48, 0x8d, 0x04, 0x08); // lea rax, [rax + rcx]
-    put_save(at, RAX, counter_offset(counter));
-    put_load(at, RAX, GS_RAX);
-}
-
-// Counts all the elements asked for, then takes off those that are left.
-static void put_repeat(uint8_t **at, const struct step *step, uint32_t counter)
-{
-    const struct shape *shape = step_shape(step);
-    bool may_stop_early = (shape->opcode & 0xf6) == 0xa6; // cmps and scas
-    if (shape->short_addresses)
-        PUT(at, 0x89, 0xc9); // mov ecx, ecx
-    put_add_rcx(at, counter, false);
-    put_instruction(at, step);
-    if (may_stop_early)
-        put_add_rcx(at, counter, true);
-}
-
-// The mask is read first, since a gather clears it, and counted last, since the instruction may fault.
-static void put_masked(uint8_t **at, const struct step *step, uint32_t counter)
-{
-    const struct work *work = &step_shape(step)->work;
     uint8_t mask = 0xc0 | (work->mask & 7);
     put_save(at, RAX, GS_RAX);
     if (work->unit == UNIT_VECTOR_MASK) // vmovmskps or vmovmskpd eax, ymm
@@ -237,28 +242,53 @@ static void put_masked(uint8_t **at, const struct step *step, uint32_t counter)
         PUT(at, 0xf7, 0xd0); // not eax
     put_save(at, RAX, GS_SCRATCH);
     put_load(at, RAX, GS_RAX);
-    put_instruction(at, step);
+}
+
+// The units are counted last, since the instruction may fault.
+static void put_count_units(uint8_t **at, const struct shape *shape, uint32_t counter)
+{
     put_save(at, RAX, GS_RAX);
     put_save(at, RCX, GS_RCX);
     put_load(at, RCX, GS_SCRATCH);
-    PUT(at, 0x9f, 0x0f, 0x90, 0xc0, 0x81, 0xe1); // lahf; seto al; and ecx, ...
-    put_32(at, (1ULL << work->lanes) - 1);
-    PUT(at, 0xf3, 0x0f, 0xb8, 0xc9);                // popcnt ecx, ecx
+    PUT(at, 0x9f, 0x0f, 0x90, 0xc0); // lahf; seto al
+    if (shape->work.unit == UNIT_REPEAT) {
+        put_gs(at, 0x2b, RCX, GS_RCX); // sub
+        if (shape->short_addresses)
+            PUT(at, 0x89, 0xc9); // mov ecx, ecx
+    } else {
+        PUT(at, 0x81, 0xe1); // and ecx, ...
+        put_32(at, (1ULL << shape->work.lanes) - 1);
+        PUT(at, 0xf3, 0x0f, 0xb8, 0xc9); // popcnt ecx, ecx
+    }
     put_gs(at, 0x01, RCX, counter_offset(counter)); // add
-    PUT(at, 0x04, 0x7f, 0x9e);                      // add al, 127; sahf
+    struct terms terms = running_terms(counter);
+    if (terms.count)
+        put_save(at, RCX, GS_SCRATCH);
+    for (const book_term *term = terms.first; terms.count--; term++) {
+        put_gs(at, 0x69, RCX, GS_SCRATCH); // imul
+        put_32(at, *term >> 8);
+        put_gs(at, 0x01, RCX, stripe_offset(*term, counter));
+    }
+    PUT(at, 0x04, 0x7f, 0x9e); // add al, 127; sahf
     put_load(at, RCX, GS_RCX);
     put_load(at, RAX, GS_RAX);
 }
 
+static enum unit unit_at(uint32_t site)
+{
+    return sites[site].is_uncounted ? UNIT_NONE : shape_at(site)->work.unit;
+}
+
 void emit_copy(uint8_t **at, const struct step *step, uint32_t site)
 {
-    enum unit unit = step_shape(step)->work.unit;
-    if (unit == UNIT_NONE)
-        put_instruction(at, step);
-    else if (unit == UNIT_REPEAT)
-        put_repeat(at, step, counter_for_units(site));
-    else
-        put_masked(at, step, counter_for_units(site));
+    enum unit unit = unit_at(site);
+    if (unit == UNIT_REPEAT)
+        put_save(at, RCX, GS_SCRATCH);
+    else if (unit != UNIT_NONE)
+        put_save_mask(at, &step_shape(step)->work);
+    put_instruction(at, step);
+    if (unit != UNIT_NONE)
+        put_count_units(at, step_shape(step), sites[site].unit_counter = counter_for_units(site));
 }
 
 // Folds `width` bytes at [rax + offset] into the checksum in ecx, and into the expected one.
@@ -378,14 +408,9 @@ uint8_t *emit_return_address(uint8_t **at, uint64_t address)
     return *at - 4;
 }
 
-static const uint8_t *repeat_prelude(uint32_t site)
-{
-    return code_at(site) + (shape_at(site)->short_addresses ? 2 : 0);
-}
-
 bool is_repeating(uint32_t site, const uint8_t *code)
 {
-    return shape_at(site)->work.unit == UNIT_REPEAT && code == repeat_prelude(site) + REPEAT_PRELUDE_BYTES;
+    return unit_at(site) == UNIT_REPEAT && code == code_at(site) + GS_ACCESS_BYTES;
 }
 
 // Whether the instruction at `code` is one that put_instruction gave a borrowed base register.
@@ -411,9 +436,8 @@ void undo_partial_site(struct thread *thread, uint32_t site, const uint8_t *code
         if (is_borrowing(shape, code))
             registers[shape->borrowed] = thread->context.saved_borrowed;
         if (is_repeating(site, code)) {
-            uint32_t offset;
-            __builtin_memcpy(&offset, repeat_prelude(site) + 2L * GS_ACCESS_BYTES - 4, sizeof offset);
-            *(uint64_t *)((char *)thread + offset) -= registers[RCX];
+            uint64_t done = thread->context.scratch - registers[RCX];
+            add_ticks(thread, sites[site].unit_counter, shape->short_addresses ? (uint32_t)done : done);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 #include "guest.h"
 #include "index.h"
-#include "waits.h"
+#include "spans.h"
 
 // What follows a conditional branch may never run, but translating it now saves a trip to the translator.
 enum { BRANCHES_PER_BLOCK = 24 };
@@ -111,7 +111,7 @@ void finish_plan(struct plan *plan, bool is_trace)
         blank_step(plan, SHAPE_CONTINUE, last->next);
         plan->count++;
     }
-    mark_wait_loops(plan);
+    mark_spans(plan);
     for (int i = 0; i < plan->count; i++) {
         struct step *step = &plan->steps[i];
         if (is_trace && has_edge(step) && !is_call(step_shape(step)) && !step->inlined)

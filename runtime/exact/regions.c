@@ -1,7 +1,7 @@
 // A sorted array of the executable mappings, and of the shared ones, which mprotect may make executable.
 #include "regions.h"
 
-#include "waits.h"
+#include "spans.h"
 
 enum { MAX_REGIONS = 1 << 18 };
 
@@ -103,7 +103,7 @@ void regions_unmap(uint64_t start, uint64_t end)
     if (!regions_overlap(start, end))
         return;
     regions_discard(start, end);
-    forget_wait_loops(start, end);
+    forget_spans(start, end);
     size_t from = split(start);
     erase(from, split(end));
 }

@@ -187,11 +187,13 @@ static void describe_flags(struct shape *shape, const ZydisDecodedInstruction *i
     if (!flags)
         return;
     shape->reads_flags = flags->tested & changed_by_inc;
+    shape->reads_carry = flags->tested & ZYDIS_CPUFLAG_CF;
     // A count of zero leaves the flags alone, and so may a CPU where the manual says "undefined".
     if (category == ZYDIS_CATEGORY_SHIFT || category == ZYDIS_CATEGORY_ROTATE ||
         category == ZYDIS_CATEGORY_STRINGOP)
         return;
     ZydisAccessedFlagsMask written = flags->modified | flags->set_0 | flags->set_1;
+    shape->overwrites_carry = written & ZYDIS_CPUFLAG_CF;
     shape->overwrites_flags = !(changed_by_inc & ~written & ~(flags->undefined & ZYDIS_CPUFLAG_AF));
 }
 

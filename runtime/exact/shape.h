@@ -39,6 +39,7 @@ struct shape {
     uint8_t overwritten;                        // a register that it sets without reading it or faulting
     uint16_t used;                              // the general registers that it reads or writes
     bool reads_flags : 1, overwrites_flags : 1; // those that `inc` changes
+    bool reads_carry : 1, overwrites_carry : 1;
     bool rip_relative : 1, may_fault : 1, may_change_code : 1, short_addresses : 1, uses_fs : 1;
     bool disturbs_stack : 1; // it stores or moves the stack pointer, other than by a push or pop
     int8_t pushes;           // 1 or -1

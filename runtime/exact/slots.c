@@ -9,6 +9,7 @@ enum { LOG_WINDOW_BYTES = 64 << 10, SMALL_ERASURE = 128 << 10 };
 struct ledger *ledger;
 struct ledger_sizes sizes;
 kind_set wanted_kinds;
+bool keeps_running_totals;
 
 static long create_private_ledger(void)
 {
@@ -38,6 +39,7 @@ void ledger_open(const char *path)
         refuse("the translator does not belong to this version of Lupe");
     }
     sizes = ledger->orders.sizes;
+    keeps_running_totals = ledger->orders.keeps_running_totals;
     wanted_kinds = ledger->orders.wanted & EVERY_KIND;
 }
 

@@ -9,6 +9,7 @@ extern struct ledger *ledger;
 // Private copies of what the program could overwrite in shared memory.
 extern struct ledger_sizes sizes;
 extern kind_set wanted_kinds;
+extern bool keeps_running_totals;
 
 // With an empty path, makes a ledger that only this process and its forks see.
 void ledger_open(const char *path);

@@ -6,6 +6,7 @@
 #include "regions.h"
 #include "signals.h"
 #include "slots.h"
+#include "spans.h"
 
 #include <asm/prctl.h>
 #include <fcntl.h>
@@ -232,6 +233,10 @@ static long perform(struct thread *thread, long number, uint64_t arguments[6])
     case SYS_ptrace:
         thread->is_traced |= arguments[0] == PTRACE_TRACEME;
         break;
+    case LEDGER_TOTALS_CALL:
+        return keeps_running_totals ? (long)&thread->totals : -ENOSYS;
+    case LEDGER_UNCOUNTED_CALL:
+        return leave_uncounted(arguments[0], arguments[1]);
     case LEDGER_READ_CALL:
         return read_totals(thread, arguments[0]);
     default:

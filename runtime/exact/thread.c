@@ -163,12 +163,19 @@ void enter_cache(struct thread *thread)
     }
 }
 
+void add_ticks(struct thread *thread, uint32_t counter, uint64_t ticks)
+{
+    bank_of(thread)->counters[counter] += ticks;
+    for (struct terms terms = running_terms(counter); terms.count--; terms.first++)
+        thread->totals.stripes[*terms.first & 0xff][0] += ticks * (*terms.first >> 8);
+}
+
 static void take_back(struct thread *thread)
 {
     uint32_t counter =
         sites[thread->counted_ahead].depth ? counter_to_take_back(thread->counted_ahead) : NO_COUNTER;
     if (counter != NO_COUNTER)
-        bank_of(thread)->counters[counter]++;
+        add_ticks(thread, counter, 1);
     thread->counted_ahead = NO_SITE;
     thread->context.resume = resume_by_lookup;
 }

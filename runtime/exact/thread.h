@@ -26,6 +26,7 @@ struct held_signal {
 
 struct thread {
     struct context context;
+    struct running_totals totals;
     uint64_t pc;
     uint32_t counted_ahead; // the site whose work it has counted but not done
     uint32_t bank_slot;
@@ -59,6 +60,9 @@ static inline struct bank *bank_of(struct thread *thread)
 {
     return (struct bank *)((char *)thread + GS_BANK);
 }
+
+// Ticks a counter on the thread's behalf. Needs no lock.
+void add_ticks(struct thread *thread, uint32_t counter, uint64_t ticks);
 
 // These need the lock.
 struct thread *thread_create(void);

@@ -103,7 +103,7 @@ static bool follow_jump(const struct plan *plan, struct step *step)
         if (!is_fixed(&plan->region) || !is_library_stub(step) || map_get(&distrusted, step->pc) ||
             !copy_guest(&destination, (const void *)step->target, sizeof destination) ||
             !fits_32_bits((int64_t)destination) || !fits_32_bits((int64_t)step->target) ||
-            !may_include(plan, destination) || !sites[find_cold_entry(destination)].slack.flags)
+            !may_include(plan, destination) || !frees_all_flags(sites[find_cold_entry(destination)].slack))
             return false;
         step->is_checked = true;
     }

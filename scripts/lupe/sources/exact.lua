@@ -83,7 +83,7 @@ end
 ---@return lupe.ExactSession
 function exact.prepare(request, launch)
   local program = launch.path
-  local tally, problem = core.tally.open(request.names, request.sample_period)
+  local tally, problem = core.tally.open(request.names, request.sample_period, request.running_totals)
   local ledger = tally and tally:path()
   if not tally or not ledger then
     return errors.raise(
