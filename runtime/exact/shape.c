@@ -184,7 +184,8 @@ static void describe_flags(struct shape *shape, const ZydisDecodedInstruction *i
         ZYDIS_CPUFLAG_OF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_PF;
     const ZydisAccessedFlags *flags = instruction->cpu_flags;
     ZydisInstructionCategory category = instruction->meta.category;
-    if (!flags)
+    // A system call or a trap is said to set the flags, but the program gets its own back.
+    if (!flags || shape->operation > OP_SHORT_BRANCH)
         return;
     shape->reads_flags = flags->tested & changed_by_inc;
     shape->reads_carry = flags->tested & ZYDIS_CPUFLAG_CF;
