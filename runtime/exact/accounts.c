@@ -100,9 +100,15 @@ uint32_t bank_open(struct bank *bank)
     return slot;
 }
 
-void bank_close(uint32_t slot)
+static void free_bank(struct bank *bank, struct book *of, uint32_t slot)
 {
+    shrink_shared(bank, sizeof *bank + view_of(of).counter_count * sizeof *bank->counters);
     slot_free(slot);
+}
+
+void bank_close(struct bank *bank, uint32_t slot)
+{
+    free_bank(bank, book, slot);
 }
 
 void bank_begin(struct bank *bank)
@@ -134,8 +140,8 @@ static void settle_remains(uint32_t dead_slot)
         uint64_t totals[KIND_COUNT] = {0};
         struct bank *bank = slot_map(slot, ledger_bank_bytes(&sizes), NULL);
         settle(bank, dead, kept, totals);
+        free_bank(bank, dead, slot);
         release(bank, ledger_bank_bytes(&sizes));
-        slot_free(slot);
     }
     if (kept) {
         release(kept, sizes.slot_bytes);

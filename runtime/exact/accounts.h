@@ -21,7 +21,7 @@ void accounts_disown(void);
 
 // Maps a new bank at `bank`, and returns its slot.
 uint32_t bank_open(struct bank *bank);
-void bank_close(uint32_t slot);
+void bank_close(struct bank *bank, uint32_t slot);
 
 // Labels the bank with the calling thread.
 void bank_begin(struct bank *bank);

@@ -2,6 +2,7 @@
 #include "syscalls.h"
 
 #include "accounts.h"
+#include "allowance.h"
 #include "guest.h"
 #include "sampling.h"
 #include "signals.h"
@@ -117,6 +118,7 @@ static long copy_process(struct thread *thread, struct request *request)
     if (result) {
         accounts_in_parent(&inheritance, result > 0);
     } else {
+        allowance_adopt();
         accounts_in_child(&inheritance);
         actions_copy(thread, NULL);
         thread->is_traced = false;

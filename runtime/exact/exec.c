@@ -1,6 +1,7 @@
 #include "exec.h"
 
 #include "accounts.h"
+#include "allowance.h"
 #include "guest.h"
 #include "signals.h"
 #include "syscalls.h"
@@ -128,7 +129,9 @@ static long list_length(uint64_t list)
 static long call_exec(struct thread *thread, const uint64_t arguments[6])
 {
     actions_around_exec(thread, true);
+    allowance_around_exec(true);
     long result = interruptible_call(SYS_execveat, arguments);
+    allowance_around_exec(false);
     actions_around_exec(thread, false);
     return result;
 }

@@ -1,5 +1,7 @@
 #include "slots.h"
 
+#include "allowance.h"
+
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
@@ -43,18 +45,39 @@ void ledger_open(const char *path)
     wanted_kinds = ledger->orders.wanted & EVERY_KIND;
 }
 
-// Another view of the header's mapping can be any length, which reaches every part of the file.
+static _Noreturn void out_of_room(void)
+{
+    refuse("the translator ran out of address space or mappings (see ulimit -v and vm.max_map_count)");
+}
+
+// Another view of a shared mapping can be any length, which reaches every part of the file. Where address
+// space is short, that takes several strides.
 static void *map_window(uint64_t offset, size_t bytes, void *address)
 {
-    long whole = SYS(mremap, ledger, 0, offset + bytes, MREMAP_MAYMOVE);
-    long window = whole + (long)offset;
-    if (!failed(whole))
-        SYS(munmap, whole, offset);
-    if (!failed(whole) && address)
-        window = SYS(mremap, window, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, address);
-    if (failed(whole) || failed(window))
-        refuse("the translator ran out of address space or mappings (see ulimit -v and vm.max_map_count)");
-    return (void *)window;
+    char *view = (char *)ledger;
+    allowance_change((int64_t)bytes);
+    for (uint64_t stride = offset; offset;) {
+        stride = smaller(stride, offset);
+        size_t kept = stride == offset ? bytes : PAGE_BYTES;
+        long longer = SYS(mremap, view, 0, stride + kept, MREMAP_MAYMOVE);
+        if (failed(longer)) {
+            if (stride < LEDGER_HEADER_BYTES)
+                out_of_room();
+            stride = round_down(stride / 2, PAGE_BYTES);
+            continue;
+        }
+        if (view != (char *)ledger)
+            SYS(munmap, view, PAGE_BYTES);
+        SYS(munmap, longer, stride);
+        view = (char *)longer + stride;
+        offset -= stride;
+    }
+    if (!address)
+        return view;
+    if (failed(SYS(mremap, view, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, address)))
+        out_of_room();
+    allowance_change(-(int64_t)bytes);
+    return address;
 }
 
 void *slot_map(uint32_t slot, size_t bytes, void *address)
@@ -88,9 +111,14 @@ void slot_free(uint32_t slot)
 }
 
 // A little memory is kept for the slot's next user; more goes back to the system.
+bool shrink_shared(void *start, size_t bytes)
+{
+    return bytes > SMALL_ERASURE && !SYS(madvise, start, round_up(bytes, PAGE_BYTES), MADV_REMOVE);
+}
+
 void erase_shared(void *start, size_t bytes)
 {
-    if (bytes <= SMALL_ERASURE || SYS(madvise, start, round_up(bytes, PAGE_BYTES), MADV_REMOVE))
+    if (!shrink_shared(start, bytes))
         memset(start, 0, bytes);
 }
 

@@ -25,6 +25,9 @@ void *slot_map(uint32_t slot, size_t bytes, void *address);
 void slot_free(uint32_t slot);
 void erase_shared(void *start, size_t bytes);
 
+// Gives the memory back if it is much, and says whether it did.
+bool shrink_shared(void *start, size_t bytes);
+
 void log_thread(const struct thread_label *label, const uint64_t totals[KIND_COUNT]);
 
 // Null if there is no room for another.

@@ -1,4 +1,5 @@
 // The translator's start: maps the program as the kernel would have, on the stack that the kernel built.
+#include "allowance.h"
 #include "exec.h"
 #include "guest.h"
 #include "linker.h"
@@ -152,12 +153,11 @@ static void name_process(const char *path)
     SYS(prctl, PR_SET_NAME, name);
 }
 
-static void start_translating(const struct image *program)
+static void start_translating(const struct image *program, uint64_t address_limit)
 {
     const uint64_t plenty = 1ULL << 36;
-    struct rlimit limit = {0};
-    SYS(getrlimit, RLIMIT_AS, &limit);
-    size_t code_bytes = limit.rlim_cur < plenty ? 16 << 20 : 256 << 20;
+    size_t code_bytes = address_limit < plenty ? 16 << 20 : 256 << 20;
+    allowance_change((int64_t)(code_bytes + code_bytes / 2));
     cache_start(program->header.e_type == ET_EXEC ? program->high : 0, code_bytes);
     load_decoder();
     shapes_start(wanted_kinds, code_bytes / 4, *auxiliary(AT_HWCAP2) & HAS_FS_INSTRUCTIONS);
@@ -191,6 +191,7 @@ void start(uint64_t *stack)
     char **argv = (char **)(stack + 1), **envp = argv + stack[0] + 1;
     take_orders(envp, &orders);
     ledger_open(ledger_path);
+    uint64_t address_limit = allowance_start();
     accounts_start(orders.old_book);
     struct thread *thread = thread_create();
     thread_attach(thread);
@@ -199,7 +200,7 @@ void start(uint64_t *stack)
         open_command(thread, &target, orders.path, argv, envp);
     else if (image_read(&target.image, (int)orders.program_fd))
         REFUSE("%s changed while it was being started", orders.path);
-    start_translating(&target.image);
+    start_translating(&target.image, address_limit);
     describe_stack(&target.image, (uint64_t)stack);
     describe_vdso();
     name_process(orders.path);

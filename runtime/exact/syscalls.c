@@ -1,5 +1,6 @@
 #include "syscalls.h"
 
+#include "allowance.h"
 #include "exec.h"
 #include "guest.h"
 #include "linker.h"
@@ -13,6 +14,7 @@
 #include <linux/prctl.h>
 #include <linux/sched.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 
 enum { SHADOW_STACK_ENABLE = 0x5001, SYS_MAP_SHADOW_STACK = 453 };
 
@@ -148,6 +150,17 @@ static long control_architecture(uint64_t arguments[6])
     }
 }
 
+static long control_limit(const struct thread *thread, long number, const uint64_t arguments[6])
+{
+    int pid = number == SYS_prlimit64 ? (int)arguments[0] : 0;
+    const uint64_t *rest = arguments + (number == SYS_prlimit64);
+    if ((int)rest[0] != RLIMIT_AS || (pid && pid != thread->pid) || thread->is_vfork_child)
+        return interruptible_call(number, arguments);
+    if (number == SYS_getrlimit)
+        return emulate_address_limit(0, rest[1]);
+    return emulate_address_limit(rest[1], number == SYS_prlimit64 ? rest[2] : 0);
+}
+
 // NOLINTNEXTLINE(readability-function-size): one case for each call
 static long perform(struct thread *thread, long number, uint64_t arguments[6])
 {
@@ -213,6 +226,10 @@ static long perform(struct thread *thread, long number, uint64_t arguments[6])
                               !(arguments[number == SYS_statx ? 2 : 3] & AT_SYMLINK_NOFOLLOW));
     case SYS_sched_setaffinity:
         return set_affinity(thread, arguments);
+    case SYS_getrlimit:
+    case SYS_setrlimit:
+    case SYS_prlimit64:
+        return control_limit(thread, number, arguments);
     case SYS_arch_prctl:
         return control_architecture(arguments);
     case SYS_rseq: // a copied critical section would not be restarted; glibc does without

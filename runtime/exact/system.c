@@ -1,5 +1,7 @@
 #include "system.h"
 
+#include "allowance.h"
+
 #include <linux/futex.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -65,6 +67,7 @@ static _Noreturn void out_of_memory(void)
 
 static void *map_private(size_t bytes, int protection)
 {
+    allowance_change((int64_t)bytes);
     long address = SYS(mmap, 0, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (failed(address))
         out_of_memory();
@@ -79,6 +82,7 @@ void *allocate(size_t bytes)
 void release(void *memory, size_t bytes)
 {
     SYS(munmap, memory, bytes);
+    allowance_change(-(int64_t)bytes);
 }
 
 void arena_reserve(struct arena *arena, size_t capacity)

@@ -1,6 +1,7 @@
 #include "thread.h"
 
 #include "accounts.h"
+#include "allowance.h"
 #include "counters.h"
 #include "sampling.h"
 
@@ -87,7 +88,7 @@ static bool retire(struct thread *thread)
     if (thread->next)
         thread->next->previous = thread->previous;
     if (spare_count == SPARE_THREADS) {
-        bank_close(thread->bank_slot);
+        bank_close(bank_of(thread), thread->bank_slot);
         return false;
     }
     thread->next = spares;
@@ -272,10 +273,10 @@ void end_process(struct thread *thread)
         return;
     for (struct thread *each = threads; each; each = each->next) {
         bank_settle(bank_of(each));
-        bank_close(each->bank_slot);
+        bank_close(bank_of(each), each->bank_slot);
     }
     for (struct thread *spare = spares; spare; spare = spare->next)
-        bank_close(spare->bank_slot);
+        bank_close(bank_of(spare), spare->bank_slot);
     accounts_end();
 }
 
@@ -289,6 +290,8 @@ void end_thread(struct thread *thread, long status)
         leave_thread(status, &thread->gone, NULL, 0);
     }
     bool is_kept = retire(thread);
+    if (!is_kept)
+        allowance_change(-(int64_t)memory_bytes());
     unlock();
     leave_thread(status, is_kept ? &thread->gone : NULL, memory_of(thread), memory_bytes());
 }

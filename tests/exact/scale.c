@@ -2,6 +2,7 @@
 #include "scene.h"
 
 #include <spawn.h>
+#include <sys/resource.h>
 
 static pthread_barrier_t barrier;
 
@@ -154,4 +155,21 @@ SCENE(successors)
     is_done = true;
     pthread_join(thread, NULL);
     report(3 * (3000 + pieces) + flops_beside);
+}
+
+// The limit is for the program's own memory: no less of it can be had, and not much more.
+SCENE(limited)
+{
+    const size_t limit = 200 << 20;
+    struct rlimit found;
+    if (arguments[2])
+        CHECK(!setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}));
+    CHECK(!getrlimit(RLIMIT_AS, &found) && found.rlim_cur == limit);
+    pthread_join(start_thread(working_thread, 100), NULL);
+    munmap(map_memory(limit / 2, PROT_READ), limit / 2);
+    CHECK(mmap(NULL, 2 * limit, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
+    pid_t child = arguments[2] ? fork() : -1;
+    if (!child)
+        execl(arguments[0], arguments[0], "limited", NULL);
+    CHECK(child < 0 || status_of(child) == 0);
 }
