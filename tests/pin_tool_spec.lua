@@ -127,8 +127,14 @@ describe("lupe pin --report", function()
 
   it(
     "shows where a thread went by itself, not where it was sent",
-    function() assert.equal("A@A+B A@A", (report { "taskset", "-c", a, program "where_threads", "p" })) end
+    function() assert.equal("A@A A@A", (report { "taskset", "-c", a, program "where_threads", "p" })) end
   )
+
+  it("shows each CPU on which a thread has worked", function()
+    local code = "for _, cpu in ipairs { %d, %d } do lupe.core.affinity.set { cpu } "
+      .. "local stop = os.clock() + 0.15 while os.clock() < stop do end end"
+    assert.equal("A@A+B", (report { support.lupe_path, "-e", code:format(b or a, a) }))
+  end)
 
   it("passes on a signal's status, and leaves no log", function()
     local _, document, run = report { "sh", "-c", 'echo "$LUPE_PIN_LOG"; kill -TERM $$' }

@@ -234,6 +234,10 @@ describe("a saved topology", function()
   it("is refused with its cause if it is damaged", function()
     contains(refusal { "-i", changed((xml:gsub('version="2.0"', 'version="3.0"'))) }, "hwloc 3's format")
     contains(refusal { "-i", changed("\255\254" .. xml:gsub(".", "%0\0")) }, "UTF-16")
+    contains(
+      refusal { "-i", changed((xml:gsub(' complete_cpuset="%w+"', "", 1))) },
+      "a Machine lacks complete_cpuset"
+    )
     contains(refusal { "-i", support.folder() }, "it is a folder")
     contains(refusal { "-i", "/dev/zero" }, "no topology")
     math.randomseed(11)

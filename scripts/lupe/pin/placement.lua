@@ -28,8 +28,7 @@ local placement = {}
 
 ---@class lupe.Sighting : lupe.PlacedThread
 ---@field started integer
----@field pinned table<integer, true> Where it was seen while it had not the whole list.
----@field free table<integer, true>
+---@field stays table<string, { since: integer, ticks: integer, cpus: table<integer, true> }> By mask.
 
 local TRACER = "lupe-pin-trace"
 local FIRST_PAUSE, LONGEST_PAUSE, TICKS = 0.0005, 0.1, 100
@@ -37,11 +36,10 @@ local FIRST_PAUSE, LONGEST_PAUSE, TICKS = 0.0005, 0.1, 100
 local USER_TIME, SYSTEM_TIME, START_TIME, LAST_CPU = 12, 13, 20, 37
 
 ---@param seen table<string, lupe.Sighting>
----@param whole string The list, sorted and joined by commas.
 ---@param pid integer
 ---@param mask integer[]
 ---@param stat string
-local function note(seen, whole, pid, mask, stat)
+local function note(seen, pid, mask, stat)
   local tid, name, rest = stat:match "^(%d+) %((.*)%) (.*)"
   local fields = {}
   for word in (rest or ""):gmatch "%S+" do
@@ -49,15 +47,17 @@ local function note(seen, whole, pid, mask, stat)
   end
   if not fields[LAST_CPU] or name == TRACER then return end
   local key = tid .. " " .. fields[START_TIME] -- ids are used again
-  local thread = seen[key]
-    or { pid = pid, tid = tonumber(tid), started = fields[START_TIME], cpu_time = 0, pinned = {}, free = {} }
-  seen[key] = thread
-  local cpu, time = fields[LAST_CPU], (fields[USER_TIME] + fields[SYSTEM_TIME]) / TICKS
-  -- A sleeping thread keeps a last CPU from before its mask was set.
-  if cpus.set(mask)[cpu] then thread[table.concat(mask, ",") == whole and "free" or "pinned"][cpu] = true end
-  if time >= thread.cpu_time then
-    thread.name, thread.mask, thread.cpu_time = name, mask, time
+  local thread = seen[key] or { pid = pid, tid = tonumber(tid), started = fields[START_TIME], stays = {} }
+  local cpu, ticks, mask_key =
+    fields[LAST_CPU], fields[USER_TIME] + fields[SYSTEM_TIME], table.concat(mask, ",")
+  local stay = thread.stays[mask_key] or { ticks = 0, cpus = {} }
+  if thread.mask and table.concat(thread.mask, ",") == mask_key then
+    stay.ticks = stay.ticks + ticks - stay.since
   end
+  -- A sleeping thread keeps a last CPU from before its mask was set.
+  stay.since, stay.cpus[cpu] = ticks, cpus.set(mask)[cpu]
+  seen[key], thread.stays[mask_key] = thread, stay
+  thread.name, thread.mask, thread.cpu_time = name, mask, ticks / TICKS
 end
 
 ---@param pid integer
@@ -77,9 +77,8 @@ local function look_at_tree(pid, record)
 end
 
 ---@param seen table<string, lupe.Sighting>
----@param whole string
 ---@return lupe.PlacedThread[]
-local function threads_of(seen, whole)
+local function threads_of(seen)
   local sightings, born = {}, {}
   for _, thread in pairs(seen) do
     sightings[#sightings + 1], born[thread.pid] =
@@ -93,16 +92,19 @@ local function threads_of(seen, whole)
   end)
   local threads = {}
   for i, thread in ipairs(sightings) do
-    -- A thread has the whole list for a moment before it is placed.
-    for cpu in pairs(table.concat(thread.mask, ",") == whole and thread.free or {}) do
-      thread.pinned[cpu] = true
+    -- Masks that it only passed through do not count: LLVM's OpenMP visits every CPU as it starts.
+    local ran_on, last = {}, table.concat(thread.mask, ",")
+    for mask_key, stay in pairs(thread.stays) do
+      for cpu in pairs((mask_key == last or stay.ticks > 1) and stay.cpus or {}) do
+        ran_on[cpu] = true
+      end
     end
     threads[i] = {
       pid = thread.pid,
       tid = thread.tid,
       name = thread.name,
       mask = thread.mask,
-      ran_on = text.keys(thread.pinned),
+      ran_on = text.keys(ran_on),
       cpu_time = thread.cpu_time,
     }
   end
@@ -121,11 +123,21 @@ end
 
 ---@param launch lupe.Launch
 ---@param result lupe.PinnedRun
+---@param log file*
 ---@param wrapper? boolean
 ---@return lupe.PinnedRun
-local function watch(launch, result, wrapper)
-  local seen, whole, pid = {}, table.concat(text.keys(cpus.set(result.cpus)), ","), 0
-  local function record(...) note(seen, whole, ...) end
+local function watch(launch, result, log, wrapper)
+  local seen, pid, unread = {}, 0, ""
+  local function record(...) note(seen, ...) end
+  local function read_log()
+    local lines, rest = unread .. log:read "*a", 1
+    for process, mask, stat, after in lines:gmatch "(%d+) ([%d,]+) (%d+ %(.-%) %a [%d %-]+)\n()" do
+      record(tonumber(process), cpus.numbers(mask), stat)
+      result.sampled, rest = result.sampled and stat:find(TRACER, 1, true) ~= nil, after
+    end
+    unread = lines:sub(rest --[[@as integer]])
+  end
+  result.sampled = true
   local options = { wrapper = wrapper, every = FIRST_PAUSE }
   function options.attach(child)
     pid = child
@@ -133,18 +145,14 @@ local function watch(launch, result, wrapper)
   end
   function options.poll()
     local start = core.system.now()
+    read_log()
     look_at_tree(pid, record)
     -- However many threads there are, looking takes at most a twentieth of the time.
     options.every = math.max(math.min(options.every * 1.2, LONGEST_PAUSE), 20 * (core.system.now() - start))
   end
   result.exit = command.run(launch, options).status
-  local log = files.read(launch.env.LUPE_PIN_LOG --[[@as string]]) or ""
-  local logged = false
-  for process, mask, stat in log:gmatch "(%d+) ([%d,]+) (%d+ %(.-%) %a [%d %-]+)\n" do
-    record(tonumber(process), cpus.numbers(mask), stat)
-    logged = logged or not stat:find(TRACER, 1, true)
-  end
-  result.threads, result.sampled = threads_of(seen, whole), not logged
+  read_log()
+  result.threads = threads_of(seen)
   return result
 end
 
@@ -203,12 +211,14 @@ function placement.run(launch, options)
     return result
   end
   local log, mask = os.tmpname(), pin.current()
+  local file = assert(files.open(log, "rb"))
   launch.env.LUPE_PIN_LOG = log
   if command.is_static(launch.path) and not pin.sets_identity(launch.path) then -- tracing would cancel that
     launch.argv = table.move(launch.argv, 1, #launch.argv, 3, { TRACER, launch.path })
     launch.path = core.prefix .. "/lib/lupe/" .. TRACER
   end
-  errors.ensure(function() return watch(launch, result, options.wrapper) end, function()
+  errors.ensure(function() return watch(launch, result, file, options.wrapper) end, function()
+    file:close()
     os.remove(log)
     core.affinity.set(mask)
   end)

@@ -32,6 +32,24 @@ local function stamp()
   return (table.concat(facts, "/"):gsub("[^%w/,.%-]", "_"))
 end
 
+local SETS = { " cpuset=", " complete_cpuset=", " nodeset=", " complete_nodeset=" }
+
+---hwloc crashes on an object of its second format that lacks one of its sets.
+---@param xml string
+---@return string? problem
+local function incomplete_object(xml)
+  for object in xml:gmatch "<object [^>]*" do
+    local kind = object:match ' type="(%w+)"'
+    local numbered = kind == "PU" or kind == "NUMANode"
+    if numbered and not object:find(" os_index=", 1, true) then
+      return ("a %s lacks os_index"):format(kind)
+    end
+    for _, set in ipairs(object:find("set=", 1, true) and SETS or {}) do
+      if not object:find(set, 1, true) then return ("a %s lacks%s"):format(kind or "part", set:sub(1, -2)) end
+    end
+  end
+end
+
 ---hwloc's own parser wants the text as hwloc wrote it.
 ---@param path string
 ---@return string? xml
@@ -48,10 +66,12 @@ local function read_xml(path)
   xml = xml:sub(xml:find("<topology", 1, true) or #xml + 1)
   if xml:find("\r", 1, true) then xml = xml:gsub("\r\n?", "\n") end
   if not xml:sub(-4096):find "</topology>" then return nil, "it is cut short" end
-  if (tonumber(xml:match '^<topology version="(%d+)') or 1) > 2 then
+  local version = tonumber(xml:match '^<topology version="(%d+)') or 1
+  if version > 2 then
     return nil, "it is in hwloc 3's format; `lstopo --export-xml-flags v2` writes the older one"
   end
-  return xml
+  problem = version == 2 and incomplete_object(xml) or nil
+  return not problem and xml or nil, problem
 end
 
 ---@param path string
