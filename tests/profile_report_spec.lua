@@ -182,13 +182,14 @@ describe("lupe.profile", function()
     assert.matches("^# callgrind format\n", support.read(folder .. "/flows.callgrind"))
   end)
 
-  it(
-    "needs a command",
-    function()
-      support.contains(
-        support.lupe({ "-e", "lupe.profile { fn = print }" }).err,
-        "lupe.profile needs a command"
-      )
-    end
-  )
+  it("needs one whole command", function()
+    support.contains(
+      support.lupe({ "-e", "lupe.profile { fn = print }" }).err,
+      "lupe.profile needs a command"
+    )
+    support.contains(
+      support.lupe({ "-e", "lupe.profile { run = 'true', every = 1 }" }).err,
+      "takes no 'every'"
+    )
+  end)
 end)

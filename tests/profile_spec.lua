@@ -114,6 +114,23 @@ describe("a profile of C", function()
   end)
 end)
 
+describe("a program with damaged symbols and debugging information", function()
+  it("keeps its counts", function()
+    local whole, copy = support.read(program "kernels"), support.folder() .. "/a.out"
+    local unloaded = assert(whole:find("GCC: (", 1, true))
+    math.randomseed(1)
+    for _ = 1, 10 do
+      local damaged = whole
+      for _ = 1, 30 do
+        local at = math.random(unloaded, #whole)
+        damaged = damaged:sub(1, at - 1) .. string.char(math.random(0, 255)) .. damaged:sub(at + 1)
+      end
+      support.run { "chmod", "+x", support.write(copy, damaged) }
+      assert.equal(53041, one(take({ copy }).libraries, { name = "a.out" }).flops)
+    end
+  end)
+end)
+
 describe("loops", function()
   local p
   setup(function() p = take { program "flows" } end)
