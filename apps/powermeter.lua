@@ -13,8 +13,8 @@ local function count(options, command)
     lupe.errors.raise("-p goes only with a command or -s", "`lupe perfctr -g ENERGY` has more options.")
   end
   local deliver = lupe.formats.output(options)
-  local run = command[1] and command or { "sleep", options.seconds or DEFAULT_SECONDS }
-  local result = lupe.measure { "ENERGY", run = run, wrapper = true }
+  local seconds = not command[1] and (options.seconds or DEFAULT_SECONDS) or nil
+  local result = lupe.measure { "ENERGY", run = command[1] and command, seconds = seconds, wrapper = true }
   deliver(result)
   return result.exit
 end

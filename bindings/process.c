@@ -187,15 +187,6 @@ static int close_process(lua_State *L)
     return 0;
 }
 
-static int idle(lua_State *L)
-{
-    int signal = process_idle((int64_t)(luaL_checknumber(L, 1) * 1e9));
-    if (signal < 0)
-        return luaL_error(L, "cannot wait: %s", strerror(-signal));
-    lua_pushinteger(L, signal);
-    return signal > 0;
-}
-
 static int raise_signal(lua_State *L)
 {
     int number = luaL_checkint(L, 1);
@@ -213,7 +204,7 @@ LUPE_BINDING(process)
     };
     static const luaL_Reg functions[] = {
         {"start", start},        {"replace", replace}, {"own_usage", own_usage},
-        {"raise", raise_signal}, {"idle", idle},       {NULL, NULL},
+        {"raise", raise_signal}, {NULL, NULL},
     };
     define_class(L, CLASS, methods);
     luaL_newlib(L, functions);

@@ -262,21 +262,6 @@ int process_wait(struct process *process, int64_t nanoseconds)
     }
 }
 
-int process_idle(int64_t nanoseconds)
-{
-    int64_t deadline = clock_nanoseconds(CLOCK_MONOTONIC) + nanoseconds;
-    int slot = relay_reserve(), interruption = 0;
-    if (slot < 0)
-        return slot;
-    relay_aim(slot, 0);
-    for (; !interruption && nanoseconds > 0; nanoseconds = deadline - clock_nanoseconds(CLOCK_MONOTONIC)) {
-        relay_sleep(nanoseconds, -1);
-        interruption = relay_take_interruption();
-    }
-    relay_release(slot);
-    return interruption;
-}
-
 void process_kill(struct process *process)
 {
     if (!process->ended && process->pid > 0) {

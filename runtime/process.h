@@ -43,9 +43,6 @@ int process_release(struct process *process);
 // that asked this process to end. That signal has reached the command too.
 int process_wait(struct process *process, int64_t nanoseconds);
 
-// The same wait with no command: 0 when the time is over.
-int process_idle(int64_t nanoseconds);
-
 // Kills the command and every descendant that it left behind.
 void process_kill(struct process *process);
 

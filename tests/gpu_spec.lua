@@ -36,18 +36,15 @@ describe("lupe.gpu", function()
       power_limit = 250,
       has_activity = false,
     }, device)
-    assert.same(
-      {
-        clock = 1500e6,
-        memory_clock = 2600e6,
-        power = 200,
-        temperature = 61,
-        utilization = 91,
-        memory_utilization = 30,
-        memory_used = 1e10,
-      },
-      state
-    )
+    assert.same({
+      clock = 1500e6,
+      memory_clock = 2600e6,
+      power = 200,
+      temperature = 61,
+      utilization = 91,
+      memory_utilization = 30,
+      memory_used = 1e10,
+    }, state)
     assert.equal("GPU is lost", lost.problem)
   end)
 
@@ -75,16 +72,13 @@ describe("lupe perfctr -W", function()
     assert.is_number(os_entry.columns[1].cpu)
     assert.same({ "GPU_FLOPS", 2, 0 }, { entry.group, entry.columns[1].gpu, entry.columns[2].gpu })
     local first = entry.columns[1].metrics
-    assert.same(
-      { 13, 14, 15, 7, 6 },
-      {
-        first["FP64 activity [%]"],
-        first["FP32 activity [%]"],
-        first["FP16 activity [%]"],
-        first["Tensor activity [%]"],
-        first["Integer activity [%]"],
-      }
-    )
+    assert.same({ 13, 14, 15, 7, 6 }, {
+      first["FP64 activity [%]"],
+      first["FP32 activity [%]"],
+      first["FP16 activity [%]"],
+      first["Tensor activity [%]"],
+      first["Integer activity [%]"],
+    })
     assert.same(
       { 12, "hardware" },
       { entry.total.metrics["FP64 activity [%]"], entry.sources.gpu_fp64_activity }
@@ -125,14 +119,11 @@ describe("lupe perfctr -W", function()
       { 1, 91 },
       { entry.columns[1].counts.gpu_utilization, entry.columns[2].counts.gpu_utilization }
     )
-    assert.same(
-      { 2, null, null },
-      {
-        entry.columns[1].counts.gpu_sm_activity,
-        entry.columns[2].counts.gpu_sm_activity,
-        entry.total.counts.gpu_sm_activity,
-      }
-    )
+    assert.same({ 2, null, null }, {
+      entry.columns[1].counts.gpu_sm_activity,
+      entry.columns[2].counts.gpu_sm_activity,
+      entry.total.counts.gpu_sm_activity,
+    })
     support.contains(entry.missing["SM activity [%]"], "GPU 1 has no activity counters")
     support.contains(links.missing.gpu_nvlink_sent_bytes, "Not Supported")
   end)
@@ -140,7 +131,7 @@ describe("lupe perfctr -W", function()
   it("gives nothing for a span below the sensors' period, or when a GPU is lost", function()
     local code =
       'local r = lupe.measure { "GPU_ENERGY", "GPU_FLOPS", fn = function() end } print(next(r.counts), r.missing.gpu_clock)'
-    support.contains(support.lua(code, with "H"), "nil\tthe run was shorter")
+    support.contains(support.lua(code, with "H"), "nil\tthe time was shorter")
     local flag = support.folder() .. "/lost"
     local document = support.perfctr(
       { "-W", "ENERGY", "sh", "-c", "touch $STUB_LOST; sleep 0.35" },
@@ -183,6 +174,20 @@ describe("lupe perfctr -W", function()
     end
   end)
 
+  it("listens with no command, and writes a timeline", function()
+    local tree = sysfs.machine()
+    local entry = tree:json("perfctr -W FLOPS -S 150ms --json", with "HH").results[1]
+    assert.equal(12, entry.columns[2].counts.gpu_fp64_activity)
+    local timeline = tree:json("perfctr -W ENERGY -t 200ms --json sleep 0.45", with "H").timeline
+    assert.near(100, timeline[2].total.metrics["GPU power [W]"], 20)
+    assert.equal(1400, timeline[2].total.metrics["GPU clock [MHz]"])
+  end)
+
+  it("keeps the power right under rotation, whose last turn is too short for the sensor", function()
+    local entry = sysfs.machine():json("perfctr -W ENERGY -W MEM -T 150ms --json sleep 0.36", with "H").results[1]
+    assert.near(100, entry.total.metrics["GPU power [W]"], 15)
+  end)
+
   it("refuses bad lists and groups", function()
     local tree = sysfs.machine()
     for words, message in pairs {
@@ -195,6 +200,17 @@ describe("lupe perfctr -W", function()
     } do
       tree:refuses("perfctr " .. words .. " echo ran", message, with "HH")
     end
+  end)
+end)
+
+describe("lupe topology", function()
+  it("adds the driver's facts to the GPUs on the bus, and the GPUs that only the driver shows", function()
+    local tree = sysfs.machine():put("/sys/bus/pci/devices/0000:36:00.0/", { class = "0x030200", vendor = "0x10de", local_cpulist = "2-3" })
+    assert.equal(1, #tree:json("topology --json", with "HP").gpus)
+    local first, second = unpack(tree:json("topology -G --json", with "HP").gpus)
+    assert.same({ "Stub H100", { 0 }, "9.0" }, { first.name, first.cpus, first.capability })
+    assert.same({ "Stub P100", { 2, 3 }, 1, 1979e6 }, { second.name, second.cpus, second.index, second.max_clock })
+    assert.matches("Stub P100 +0000:36:00%.0 .* 80 GiB +1979 +250\n", (tree:ok("topology -G", with "HP")))
   end)
 end)
 

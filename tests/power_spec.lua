@@ -314,6 +314,18 @@ describe("the group ENERGY", function()
     support.contains(found.missing_in_columns["Energy [J]"], "whole socket")
   end)
 
+  it("gives each interval of a timeline its own energy", function()
+    local script = counters { ["1"] = 4e6 } .. "sleep 0.45;" .. counters { ["1"] = 9e6 }
+    local tree = machine(nil, { ["1"] = "package-0" })
+    local document = tree:json { "perfctr", "--json", "-g", "ENERGY", "-t", "300ms", "sh", "-c", script }
+    local function joules(sample) return sample.total.counts.energy_pkg end
+    assert.same({ 3, 5, 8 }, { joules(document.timeline[1]), joules(document.timeline[#document.timeline]), joules(document.results[1]) })
+  end)
+
+  it("is what `lupe powermeter -p` measures", function()
+    assert.matches("Group ENERGY.*\nEnergy %[J%] +30\n", (machine():ok { "powermeter", "-p", "sh", "-c", WORK }))
+  end)
+
   it("says which domain the machine lacks, and measures a function", function()
     local code = [[
       local r = lupe.measure { "ENERGY", fn = function() os.execute(arg[1]) end }

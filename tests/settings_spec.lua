@@ -160,3 +160,25 @@ describe("a held setting", function()
     support.contains(tree:as_user("setfrequencies --restore", options).err, "Only root can restore them")
   end)
 end)
+
+describe("lupe doctor", function()
+  it("tells what can be set, what moves the clock, and what was left changed", function()
+    local tree = sysfs.machine():cpufreq "intel_pstate"
+    local function findings()
+      local by_subject = {}
+      for _, finding in ipairs(require("lupe.json").decode((tree:ok { "-e", "print(lupe.doctor.json(lupe.doctor { 'settings', 'energy' }))" })).findings) do
+        by_subject[finding.area .. " " .. finding.subject] = finding
+      end
+      return by_subject
+    end
+    local found = findings()
+    assert.same({ true, false, false }, { found["set Core clock"].ok, found["noise Core clock"].ok, found["measure Energy"].ok })
+    support.contains(found["set Prefetchers"].remedy, "modprobe msr")
+    assert.is_nil(found["noise Changed settings"])
+    tree:put("/sys/class/powercap/intel-rapl:0/", { name = "package-0", energy_uj = 1 })
+    tree:ok "setfrequencies -g performance -t 0"
+    found = findings()
+    assert.same({ true, "PKG (powercap)" }, { found["noise Core clock"].ok, found["measure Energy"].detail })
+    support.contains(found["noise Changed settings"].remedy, "lupe setfrequencies --restore")
+  end)
+end)

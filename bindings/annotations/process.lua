@@ -7,7 +7,6 @@
 ---@field start fun(request: lupe.core.ProcessRequest): lupe.core.Process?, string?, integer?
 ---@field replace fun(request: lupe.core.ProcessRequest): nil, string, integer An exec of path, argv and env.
 ---@field own_usage fun(): number, number, integer, integer, integer, integer As an outcome's `usage`.
----@field idle fun(seconds: number): integer? Sleeps, or returns early with a signal that asked this process to end.
 ---@field raise fun(signal: integer)
 
 ---@class lupe.core.ProcessRequest

@@ -167,7 +167,9 @@ end
 ---@param options? { wrapper?: boolean }
 ---@return integer? signal
 function command.idle(seconds, options)
-  local signal = core.process.idle(seconds)
+  local vigil = assert(core.vigil.open())
+  local _, signal = vigil:wait(seconds)
+  vigil:close()
   if not (options and options.wrapper) then command.obey(signal) end
   return signal
 end

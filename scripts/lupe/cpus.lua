@@ -72,12 +72,12 @@ function cpus.numbers(words)
   return list
 end
 
----The list of CPUs or nodes in a system file, which may be empty.
+---The list of CPUs or nodes in a system file, with commas or spaces. It may be empty.
 ---@param path string
 ---@return integer[]?
 function cpus.read(path)
   local words = machine.read(path)
-  return words and (words:find "^%d" and cpus.numbers(words:match "^[%d,%-]+") or {})
+  return words and (words:find "^%d" and cpus.numbers((words:match("^[%d, %-]*%d"):gsub(" +", ","))) or {})
 end
 
 ---The allowed CPUs, without the topology unless another machine is meant.

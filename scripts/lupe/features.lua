@@ -1,7 +1,7 @@
 local cpus = require "lupe.cpus"
 local errors = require "lupe.errors"
 local kinds = require "lupe.features.kinds"
-local sockets = require "lupe.sockets"
+local machine = require "lupe.machine"
 
 ---Prefetchers, turbo, SMT, NUMA balancing and huge pages: reading, setting and holding them.
 local features = {}
@@ -37,11 +37,11 @@ local Features =
 ---@param list? lupe.CpuList The default is every online CPU.
 ---@return lupe.Features
 function features.read(list)
-  local found = { cpus = list and cpus.resolve(list) or sockets.online() }
+  local found = { cpus = list and cpus.resolve(list) or machine.online_cpus() }
   for i, kind in ipairs(kinds()) do
     local feature, state, refusal =
       { name = kind.name, summary = kind.summary, by_cpu = kind.by_cpu, states = {} }, nil, nil
-    for place, cpu in ipairs(found.cpus[1] and found.cpus or { 0 }) do
+    for place, cpu in ipairs(found.cpus) do
       if kind.by_cpu or place == 1 then
         state, refusal = kind.read(cpu)
       end
@@ -94,7 +94,7 @@ end
 ---@return integer[]
 local function having(kind, list, named)
   local able, refusal = {}, nil
-  for _, cpu in ipairs(kind.by_cpu and list[1] and list or { 0 }) do
+  for _, cpu in ipairs(kind.by_cpu and list or { 0 }) do
     local state, refused = kind.read(cpu)
     able[#able + 1] = state and cpu
     if refused and (named or not refused.lacking) then
@@ -113,7 +113,7 @@ end
 function features.changes(settings)
   local all, changes = kinds(), {}
   local values, named = by_name(settings, all), settings.cpus ~= nil
-  local list = named and cpus.resolve(settings.cpus) or sockets.online()
+  local list = named and cpus.resolve(settings.cpus) or machine.online_cpus()
   for _, kind in ipairs(all) do
     if values[kind.name] ~= nil then
       local more = kind.changes(values[kind.name], having(kind, list, named), named)

@@ -8,7 +8,7 @@ local gpu = {}
 
 ---What a GPU does not tell is nil.
 ---@class lupe.GpuDevice
----@field index integer
+---@field index? integer Its number for -G.
 ---@field name? string
 ---@field uuid? string
 ---@field address? string On the PCI bus, as the kernel writes it.
@@ -19,7 +19,7 @@ local gpu = {}
 ---@field max_clock? number Hertz.
 ---@field max_memory_clock? number
 ---@field power_limit? number Watts.
----@field has_activity boolean Whether it counts the activity of its units, as GPUs do from Hopper on.
+---@field has_activity? boolean Whether it counts the activity of its units, as GPUs do from Hopper on.
 ---@field problem? string Why it cannot be opened.
 
 local NO_DRIVER, NO_LIBRARY = 9, 12

@@ -13,6 +13,10 @@
 ---@field pin lupe.pin Pins the calling thread, or a command.
 ---@field sweep lupe.sweep Clears NUMA nodes of page cache.
 ---@field doctor lupe.doctor Says what this machine can measure and set.
+---@field power table Energy, power and temperature.
+---@field frequency table Reads, sets and holds clocks.
+---@field features table Reads, sets and holds prefetchers and other switches.
+---@field gpu table NVIDIA GPUs.
 ---@field plot fun(options: lupe.plot.Options): lupe.Plot Draws lines, points or bars.
 ---@field show lupe.show Prints values as tables.
 ---@field tables table Lays out tables and CSV.

@@ -87,6 +87,12 @@ end
 local function add_column(sum, column)
   sum.time = column.time and (sum.time or 0) + column.time
   local weight = column.time and sum.time > 0 and column.time / sum.time or 1
+  for name, count in pairs(weight < 1 and sum.counts or {}) do -- a slow sensor gives nothing for a short interval
+    if not column.counts[name] and not (quantities[name] and quantities[name].mean) then
+      sum.counts[name] = count % 1 == 0 and math.floor(count / (1 - weight) + 0.5) or count / (1 - weight)
+      fold.mark(sum, name, { running_share = 1 - weight })
+    end
+  end
   for name, count in pairs(column.counts) do
     local before, is_mean = sum.counts[name], quantities[name] and quantities[name].mean
     sum.counts[name] = before and before + (is_mean and (count - before) * weight or count) or count

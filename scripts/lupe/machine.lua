@@ -47,8 +47,15 @@ function machine.list(path) return files.list(machine.path(path)) end
 ---The CPUs that are online, whether or not this process may use them.
 ---@return integer[]
 function machine.online_cpus()
-  local list = machine.read "/sys/devices/system/cpu/online"
-  return list and require("lupe.cpus").numbers(list) or require("lupe.pin").allowed()
+  local folder = "/sys/devices/system/cpu/"
+  local list = require("lupe.cpus").read(folder .. "online") or {}
+  for _, name in ipairs(list[1] and {} or machine.list(folder)) do -- a recorded machine may lack the list
+    if machine.read(folder .. name .. "/online") ~= "0" then
+      list[#list + 1] = tonumber(name:match "^cpu(%d+)$")
+    end
+  end
+  table.sort(list)
+  return list[1] and list or require("lupe.pin").allowed()
 end
 
 ---@class lupe.Processor

@@ -104,7 +104,7 @@ end
 
 ---@param options lupe.PowerOptions
 ---@param launch? lupe.Launch
----@param handle lupe.Handle
+---@param handle lupe.Tally
 ---@return integer? status
 local function work(options, launch, handle)
   if launch then

@@ -106,7 +106,7 @@ function registers.prefetchers()
     return function() return usual end
   end
   -- Where the kernel does not tell the kinds apart, only the bits that both have are safe.
-  local big = require("lupe.sockets").cpus_in "/sys/bus/event_source/devices/cpu_core/cpus"
+  local big = require("lupe.cpus").read "/sys/bus/event_source/devices/cpu_core/cpus" or {}
   local is_big = require("lupe.cpus").set(big)
   return function(cpu) return is_big[cpu] and usual or efficient end
 end

@@ -255,7 +255,7 @@ function settings.answer_restore(tool, options, more)
   if options.json then
     io.stdout:write(require("lupe.json").encode { format = 1, restored = restored })
   else
-    local count = ("%d setting%s"):format(#restored, restored[2] and "s" or "")
+    local count = require("lupe.text").counted(#restored, "setting")
     print(restored[1] and ("Restored %s."):format(count) or "Nothing had to be restored.")
   end
 end

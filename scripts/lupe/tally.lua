@@ -13,7 +13,7 @@ local tally = {}
 ---@field substitute? string What it is made of, if not of the very thing.
 ---@field problem? string Set here: why a reading failed.
 
-local SLOW_PERIOD = 0.1 -- seconds
+local SLOW_PERIOD = 0.09 -- seconds; a timeline of 100 ms has intervals that are a little shorter
 local ERANGE = 34
 
 ---Makes a channel of a meter of lupe.core, or passes on why there is none.
@@ -52,7 +52,7 @@ local function judge(channel, growth, seconds)
     return nil, { reason = ("the sensor gave no value (%s)"):format(channel.problem) }
   end
   if channel.slow and seconds < SLOW_PERIOD then
-    return nil, { reason = "the run was shorter than the sensor's period of 0.1 s" }
+    return nil, { reason = "the time was shorter than the sensor's period of 0.1 s" }
   end
   if channel.nonzero and growth <= 0 then
     return nil, { reason = "its counter did not move: the hardware lacks it, or the run was too short" }
@@ -62,13 +62,16 @@ end
 
 ---@alias lupe.Growth fun(channel: lupe.Channel): number?, lupe.Refusal?, number? The last is its span in seconds.
 
----Makes a source's handle of channels. Its `report` gives all spans so far, and `interval` what has come since
----its last call.
+---@class lupe.Tally : lupe.Handle
+---@field report fun(): table Of all spans so far.
+---@field interval fun(): table The report of the time since its last call.
+
+---Makes a source's handle of channels.
 ---@param channels lupe.Channel[]
----@param describe fun(growth: lupe.Growth, seconds: number): table Makes the report.
----@return lupe.Handle|{ report: fun(): table, interval: fun(): table }
+---@param describe fun(growth: lupe.Growth, seconds: number): table Makes a report.
+---@return lupe.Tally
 function tally.handle(channels, describe)
-  local place, clock, report = {}, 2 * #channels + 1, nil
+  local place, clock, marks = {}, 2 * #channels + 1, {} -- each channel has a total and a time
   for i, channel in ipairs(channels) do
     place[channel] = 2 * i
   end
@@ -86,56 +89,57 @@ function tally.handle(channels, describe)
       sums[clock]
     )
   end
-  local handle, latest
-  local before = {}
-  local function publish(sums, counts)
-    report, latest = report_of(sums), sums
+  local spans = sources.handle(
+    clock,
+    sample,
+    function(sums) return sums end,
+    function() tally.close(channels) end
+  )
+  local handle = { start = spans.start, stop = spans.stop, close = spans.close }
+  function handle.report() return report_of(spans:read {}) end
+  function handle.interval()
+    local growth = {}
+    for i, sum in
+      ipairs(spans:read {} --[[@as number[] ]])
+    do
+      growth[i], marks[i] = sum - (marks[i] or 0), sum
+    end
+    return report_of(growth)
+  end
+  function handle.read(_, counts)
+    local report = handle.report()
     handle.missing, handle.devices = report.missing, report.devices
-    for name in pairs(report.missing or {}) do
+    for name in pairs(report.missing) do
       counts[name] = nil
     end
-    for name, count in pairs(report.total or {}) do
+    for name, count in pairs(report.total) do
       counts[name] = count
     end
     return report.quality
-  end
-  handle = sources.handle(clock, sample, publish, function() tally.close(channels) end) --[[@as table]]
-  function handle.report()
-    handle:read {}
-    return report
-  end
-  function handle.interval()
-    local growth = {}
-    handle:read {}
-    for i = 1, clock do
-      growth[i], before[i] = latest[i] - (before[i] or 0), latest[i]
-    end
-    return report_of(growth)
   end
   return handle
 end
 
 ---Makes a source's session of such a handle.
----@param handle table
+---@param handle lupe.Tally
 ---@return lupe.Session
 function tally.session(handle)
-  local running = true
-  local function start() handle:start() end
-  local function stop_at(outcome)
-    if running and not (outcome and outcome.running) then
-      running = false
-      handle:stop()
+  local stopped = false
+  local function after(give)
+    return function(_, outcome)
+      if not outcome.running and not stopped then
+        stopped = true
+        handle:stop()
+      end
+      return give()
     end
   end
-  local function collect(_, outcome)
-    stop_at(outcome)
-    return handle.report()
-  end
-  local function sample(_, outcome)
-    stop_at(outcome)
-    return handle.interval()
-  end
-  return { attach = start, begin = start, sample = sample, collect = collect, close = handle.close }
+  return {
+    attach = handle.start,
+    sample = after(handle.interval),
+    collect = after(handle.report),
+    close = handle.close,
+  }
 end
 
 return tally

@@ -129,8 +129,8 @@ local DRIVERS = {
 function sysfs.policy(cpu) return ("%scpufreq/policy%d/"):format(sysfs.CPU, cpu) end
 
 -- Gives each CPU a policy of this driver, from 1 to 3 GHz.
-function Tree:cpufreq(driver)
-  for cpu = 0, 7 do
+function Tree:cpufreq(driver, count)
+  for cpu = 0, (count or 8) - 1 do
     self:put(sysfs.policy(cpu), {
       affected_cpus = cpu,
       scaling_driver = driver,

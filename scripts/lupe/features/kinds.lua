@@ -3,7 +3,6 @@ local errors = require "lupe.errors"
 local knob = require "lupe.settings.knob"
 local machine = require "lupe.machine"
 local registers = require "lupe.registers"
-local sockets = require "lupe.sockets"
 local state = require "lupe.frequency.state"
 
 ---@class lupe.FeatureKind
@@ -21,7 +20,7 @@ local CPU = "/sys/devices/system/cpu/"
 ---@param cpu integer
 ---@return integer[]
 local function siblings(cpu)
-  return sockets.cpus_in(("%scpu%d/topology/thread_siblings_list"):format(CPU, cpu))
+  return require("lupe.cpus").read(("%scpu%d/topology/thread_siblings_list"):format(CPU, cpu)) or {}
 end
 
 ---@param name string

@@ -1,5 +1,5 @@
-local files = require "lupe.files"
 local machine = require "lupe.machine"
+local read_cpus = require("lupe.cpus").read
 local sockets = require "lupe.sockets"
 
 ---What cpufreq and Intel's uncore driver show. Frequencies are in GHz.
@@ -104,18 +104,14 @@ end
 local function policy_folders()
   local list, taken = {}, {}
   local function add(folder, number)
-    local cpus = sockets.cpus_in(folder .. "affected_cpus")
-    if not files.exists(machine.path(folder .. "affected_cpus")) then
-      cpus = sockets.cpus_in(folder .. "related_cpus")
-      cpus[1] = cpus[1] or number
-    end
+    local cpus = read_cpus(folder .. "affected_cpus") or read_cpus(folder .. "related_cpus") or { number }
     if not cpus[1] or taken[cpus[1]] then return end
     list[#list + 1], taken[cpus[1]] = { folder = folder, cpus = cpus }, true
   end
   for _, name in ipairs(machine.list(CPU .. "cpufreq")) do
     if name:find "^policy%d+$" then add(("%scpufreq/%s/"):format(CPU, name), tonumber(name:sub(7))) end
   end
-  for _, cpu in ipairs(list[1] and {} or sockets.online()) do
+  for _, cpu in ipairs(list[1] and {} or machine.online_cpus()) do
     add(("%scpu%d/cpufreq/"):format(CPU, cpu), cpu)
   end
   table.sort(list, function(a, b) return a.cpus[1] < b.cpus[1] end)

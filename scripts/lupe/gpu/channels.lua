@@ -56,7 +56,7 @@ local function activity_of(handle)
     end
     served[reader] = true
     if not latest then return nil, problem end
-    if taken - began < SHORTEST then return 0, taken end
+    if taken - began < SHORTEST then return 0, began end
     local mean, failure = origin:activity(latest, metric)
     if mean ~= mean then return nil, "the GPU gave no number" end
     return mean and mean * (taken - began), failure or taken

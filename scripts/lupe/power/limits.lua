@@ -4,7 +4,6 @@ local gpu = require "lupe.gpu"
 local machine = require "lupe.machine"
 local rapl = require "lupe.power.rapl"
 local registers = require "lupe.registers"
-local sockets = require "lupe.sockets"
 local state = require "lupe.frequency.state"
 
 ---Frequencies are in GHz, powers in watts and windows in seconds.
@@ -74,7 +73,7 @@ end
 ---@param gpus? lupe.GpuList
 ---@return lupe.PowerLimits
 return function(wanted, gpus)
-  local cpu = sockets.online()[1] or 0
+  local cpu = machine.online_cpus()[1] or 0
   local steps, refusal = registers.turbo_steps(cpu)
   local found = {
     clocks = clocks(),

@@ -1,4 +1,5 @@
 local core = require "lupe.core"
+local cpus = require "lupe.cpus"
 local machine = require "lupe.machine"
 local sockets = require "lupe.sockets"
 local tally = require "lupe.tally"
@@ -86,7 +87,7 @@ function rapl.perf()
     local pmu, path = PMUS .. event[1], ("%s%s/events/%s"):format(PMUS, event[1], event[2])
     local config = tonumber((machine.read(path) or ""):match "event=(%w+)")
     local kind, scale = config and machine.number(pmu .. "/type"), config and machine.number(path .. ".scale")
-    for _, cpu in ipairs(kind and scale and sockets.cpus_in(pmu .. "/cpumask") or {}) do
+    for _, cpu in ipairs(kind and scale and cpus.read(pmu .. "/cpumask") or {}) do
       by_cpu = by_cpu or select(2, sockets.find())
       sensors[#sensors + 1] = {
         domain = event[3],

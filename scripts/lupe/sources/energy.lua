@@ -1,7 +1,8 @@
 -- The energy and temperature of the sockets that the work may run on.
 local quantities = require "lupe.quantities"
 
-local energy = { summary = "the processor's counters", part_of = "hardware", cost = 1.2, observes = true }
+local energy =
+  { summary = "the processor's counters", part_of = "hardware", cost = 1.2, observes = true, observes = true }
 
 ---@type table<string, lupe.Refusal|false>?
 local refusals
