@@ -99,7 +99,7 @@ bench:
 	@.ci/packages $(BUILD_PACKAGES) $(BENCH_PACKAGES)
 	@$(BUILD) -s bench-programs
 	@status=0; for file in $(if $(ONLY),$(ONLY:%=tests/bench/%.lua),$(wildcard tests/bench/*.lua)); do \
-	    echo "== $$file"; LUA_PATH="tests/?.lua;;" $(LUPE) $$file || status=1; done; exit $$status
+	    echo "== $$file"; LUA_PATH="tests/?.lua;tests/?/init.lua;;" $(LUPE) $$file || status=1; done; exit $$status
 
 lint format:
 	@.ci/packages $(BUILD_PACKAGES) $(LINT_PACKAGES)

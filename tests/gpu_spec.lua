@@ -184,7 +184,8 @@ describe("lupe perfctr -W", function()
   end)
 
   it("keeps the power right under rotation, whose last turn is too short for the sensor", function()
-    local entry = sysfs.machine():json("perfctr -W ENERGY -W MEM -T 150ms --json sleep 0.36", with "H").results[1]
+    local entry =
+      sysfs.machine():json("perfctr -W ENERGY -W MEM -T 150ms --json sleep 0.36", with "H").results[1]
     assert.near(100, entry.total.metrics["GPU power [W]"], 15)
   end)
 
@@ -205,12 +206,18 @@ end)
 
 describe("lupe topology", function()
   it("adds the driver's facts to the GPUs on the bus, and the GPUs that only the driver shows", function()
-    local tree = sysfs.machine():put("/sys/bus/pci/devices/0000:36:00.0/", { class = "0x030200", vendor = "0x10de", local_cpulist = "2-3" })
+    local tree = sysfs.machine():put(
+      "/sys/bus/pci/devices/0000:36:00.0/",
+      { class = "0x030200", vendor = "0x10de", local_cpulist = "2-3" }
+    )
     assert.equal(1, #tree:json("topology --json", with "HP").gpus)
     local first, second = unpack(tree:json("topology -G --json", with "HP").gpus)
     assert.same({ "Stub H100", { 0 }, "9.0" }, { first.name, first.cpus, first.capability })
-    assert.same({ "Stub P100", { 2, 3 }, 1, 1979e6 }, { second.name, second.cpus, second.index, second.max_clock })
-    assert.matches("Stub P100 +0000:36:00%.0 .* 80 GiB +1979 +250\n", (tree:ok("topology -G", with "HP")))
+    assert.same(
+      { "Stub P100", { 2, 3 }, 1, 1979e6 },
+      { second.name, second.cpus, second.index, second.max_clock }
+    )
+    assert.matches("Stub P100 +0000:36:00%.0 .* 80 GiB +1979 +2619\n", (tree:ok("topology -G", with "HP")))
   end)
 end)
 

@@ -129,14 +129,11 @@ describe("lupe powermeter", function()
 
   it("reads hwmon where there is no RAPL: counters, and gauges over time", function()
     local tree = sysfs.machine()
-    tree:put(
-      HWMON .. "hwmon0/",
-      {
-        name = "power_meter",
-        ["device/power1_average"] = 80e6,
-        ["device/power1_oem_info"] = "Grace Power Socket 1",
-      }
-    )
+    tree:put(HWMON .. "hwmon0/", {
+      name = "power_meter",
+      ["device/power1_average"] = 80e6,
+      ["device/power1_oem_info"] = "Grace Power Socket 1",
+    })
     tree:put(
       HWMON .. "hwmon1/",
       { name = "ina", energy1_input = 5e6, energy1_label = "board", power1_input = 1e6 }
@@ -145,8 +142,9 @@ describe("lupe powermeter", function()
     assert.equal(4, parts["ina/board"])
     assert.near(80 * report.time, parts["PKG 1"], 2)
     support.contains(report.domains[1].substitute, "power readings")
-    _, report = measure(tree, counters { [HWMON .. "hwmon0/device/power1_average"] = 20e6 } .. "sleep 0.5")
-    assert.is_true(report.power.PKG > 20 and report.power.PKG < 60)
+    local _, falling =
+      measure(tree, counters { [HWMON .. "hwmon0/device/power1_average"] = 20e6 } .. "sleep 0.5")
+    assert.is_true(falling.power.PKG > 20 and falling.power.PKG < 60)
   end)
 
   it("passes on its command's status, and reports when Ctrl-C cuts a span short", function()
@@ -212,18 +210,15 @@ describe("lupe powermeter", function()
       constraint_1_max_power_uw = 0,
     })
     local info = tree:json "powermeter -i --json"
-    assert.same(
-      {
-        domain = "PKG",
-        socket = 0,
-        name = "long_term",
-        limit = 200,
-        window = 0.999424,
-        max = 205,
-        enabled = true,
-      },
-      info.limits[1]
-    )
+    assert.same({
+      domain = "PKG",
+      socket = 0,
+      name = "long_term",
+      limit = 200,
+      window = 0.999424,
+      max = 205,
+      enabled = true,
+    }, info.limits[1])
     assert.same({ 246 }, { info.limits[2].limit, info.limits[2].max })
     assert.same({ 1, 2, 3 }, { info.clocks[1].lowest, info.clocks[1].base, info.clocks[1].highest })
     assert.same({ 4, { cores = 4, frequency = 2.8 } }, { #info.turbo_steps, info.turbo_steps[4] })
@@ -248,13 +243,10 @@ describe("lupe powermeter", function()
   it("shows the processors' temperatures", function()
     local tree = add_thermometers(machine())
     assert.matches("Socket 1 +Package id 1 +149%.0\n", (tree:ok "powermeter -f"))
-    assert.same(
-      {
-        { label = "Package id 0", socket = 0, celsius = 50 },
-        { label = "Core 0", socket = 0, core = 0, celsius = 40 },
-      },
-      tree:json("powermeter -t -c 0 --json").temperatures
-    )
+    assert.same({
+      { label = "Package id 0", socket = 0, celsius = 50 },
+      { label = "Core 0", socket = 0, core = 0, celsius = 40 },
+    }, tree:json("powermeter -t -c 0 --json").temperatures)
     support.contains(
       tree:likwid("powermeter", "-t").out,
       "Socket 1 HWThread 2: 41 C\nSocket 1 HWThread 3: 65 C\n"
@@ -267,7 +259,8 @@ describe("lupe powermeter", function()
   it("has LIKWID's layout under LIKWID's name", function()
     local out = machine():likwid("powermeter", { "-c", "1", "-M", "1", "sh", "-c", WORK }).out
     assert.matches(
-      "\nRuntime: [%d.]+ s\nMeasure for socket 1 on CPU 2\nDomain PKG:\nEnergy consumed: 20 Joules\nPower consumed: [%d.e+]+ Watt\n",
+      "\nRuntime: [%d.]+ s\nMeasure for socket 1 on CPU 2\nDomain PKG:\nEnergy consumed: 20 Joules\n"
+        .. "Power consumed: [%d.e+]+ Watt\n",
       out
     )
   end)
@@ -307,10 +300,11 @@ describe("the group ENERGY", function()
   it("counts the socket of pinned CPUs once", function()
     if select(2, support.two_cpus()) ~= 1 then pending "it pins to CPUs 0 and 1" end
     local found = entry(machine(), "-C", "1,0")
-    assert.same(
-      { 10, 10 },
-      { found.total.counts.energy_pkg, found.columns[1].counts.energy_pkg, found.columns[2].counts.energy_pkg }
-    )
+    assert.same({ 10, 10 }, {
+      found.total.counts.energy_pkg,
+      found.columns[1].counts.energy_pkg,
+      found.columns[2].counts.energy_pkg,
+    })
     support.contains(found.missing_in_columns["Energy [J]"], "whole socket")
   end)
 
@@ -319,12 +313,22 @@ describe("the group ENERGY", function()
     local tree = machine(nil, { ["1"] = "package-0" })
     local document = tree:json { "perfctr", "--json", "-g", "ENERGY", "-t", "300ms", "sh", "-c", script }
     local function joules(sample) return sample.total.counts.energy_pkg end
-    assert.same({ 3, 5, 8 }, { joules(document.timeline[1]), joules(document.timeline[#document.timeline]), joules(document.results[1]) })
+    assert.same({ 3, 5, 8 }, {
+      joules(document.timeline[1]),
+      joules(document.timeline[#document.timeline]),
+      joules(document.results[1]),
+    })
   end)
 
-  it("is what `lupe powermeter -p` measures", function()
-    assert.matches("Group ENERGY.*\nEnergy %[J%] +30\n", (machine():ok { "powermeter", "-p", "sh", "-c", WORK }))
-  end)
+  it(
+    "is what `lupe powermeter -p` measures",
+    function()
+      assert.matches(
+        "Group ENERGY.*\nEnergy %[J%] +30\n",
+        (machine():ok { "powermeter", "-p", "sh", "-c", WORK })
+      )
+    end
+  )
 
   it("says which domain the machine lacks, and measures a function", function()
     local code = [[

@@ -84,11 +84,19 @@ describe("a held setting", function()
     is_as_before()
   end)
 
+  it("comes back even if the command removes or damages the record", function()
+    assert.equal(0, hold("rm -r $LUPE_SYSROOT/run/lupe").status)
+    is_as_before()
+    support.contains(hold("echo > $LUPE_SYSROOT" .. JOURNAL).err, "cannot read the record")
+    assert.same(before, tree:snapshot())
+  end)
+
   it("may be held again inside its command, but not restored there", function()
     local run = hold(
-      ('"$0" setfrequencies -f 1.5 cat $LUPE_SYSROOT%s; "$0" setfrequencies -f 1.2 >/dev/null; "$0" setfrequencies --restore'):format(
-        MAX
-      )
+      (
+        '"$0" setfrequencies -f 1.5 cat $LUPE_SYSROOT%s; '
+        .. '"$0" setfrequencies -f 1.2 >/dev/null; "$0" setfrequencies --restore'
+      ):format(MAX)
     )
     assert.equal("1500000\n", run.out)
     support.contains(run.err, "is holding")
@@ -131,12 +139,9 @@ describe("a held setting", function()
   it("is left alone if the record is damaged or names other files", function()
     tree:put("", { [JOURNAL] = '{ "boot": "first", "entries": [' })
     tree:refuses("setfrequencies -f 2", "settings.json: line")
-    tree:put(
-      "",
-      {
-        [JOURNAL] = '{ "boot": "first", "entries": [{ "tool": "features", "path": "/proc/cpuinfo", "value": "1" }] }',
-      }
-    )
+    tree:put("", {
+      [JOURNAL] = '{ "boot": "first", "entries": [{ "tool": "features", "path": "/proc/cpuinfo", "value": "1" }] }',
+    })
     tree:refuses("features --restore", "entry 1 is not a setting")
   end)
 
@@ -166,13 +171,22 @@ describe("lupe doctor", function()
     local tree = sysfs.machine():cpufreq "intel_pstate"
     local function findings()
       local by_subject = {}
-      for _, finding in ipairs(require("lupe.json").decode((tree:ok { "-e", "print(lupe.doctor.json(lupe.doctor { 'settings', 'energy' }))" })).findings) do
+      for _, finding in
+        ipairs(
+          require("lupe.json").decode(
+            (tree:ok { "-e", "print(lupe.doctor.json(lupe.doctor { 'settings', 'energy' }))" })
+          ).findings
+        )
+      do
         by_subject[finding.area .. " " .. finding.subject] = finding
       end
       return by_subject
     end
     local found = findings()
-    assert.same({ true, false, false }, { found["set Core clock"].ok, found["noise Core clock"].ok, found["measure Energy"].ok })
+    assert.same(
+      { true, false, false },
+      { found["set Core clock"].ok, found["noise Core clock"].ok, found["measure Energy"].ok }
+    )
     support.contains(found["set Prefetchers"].remedy, "modprobe msr")
     assert.is_nil(found["noise Changed settings"])
     tree:put("/sys/class/powercap/intel-rapl:0/", { name = "package-0", energy_uj = 1 })

@@ -50,7 +50,7 @@ function features.read(list)
     end
     found[i], found[kind.name] = feature, feature
   end
-  return setmetatable(found, Features)
+  return setmetatable(found, Features) --[[@as lupe.Features]]
 end
 
 ---@param word any

@@ -48,7 +48,8 @@ local Frequencies = {
 function frequency.read(list)
   local chosen = list and cpus.resolve(list)
   local wanted = chosen and cpus.set(chosen)
-  local found = { policies = state.policies(wanted), uncore = state.uncores(wanted), cpus = chosen }
+  local found =
+    { policies = state.with_clocks(state.policies(wanted)), uncore = state.uncores(wanted), cpus = chosen }
   if not found.policies[1] and not found.uncore[1] then errors.raise(state.absence()) end
   return setmetatable(found, Frequencies)
 end

@@ -145,7 +145,7 @@ function gpu.add_groups(options)
   end
   for _, name in ipairs(groups) do
     for _, count in ipairs(require("lupe.group").find(name).counts) do
-      any = any or (require "lupe.quantities"[count] or {}).gpu
+      any = any or (require "lupe.quantities"[count] or {}).gpu == true
     end
   end
   if not any then

@@ -9,7 +9,7 @@ local machine = require "lupe.machine"
 local settings = {}
 
 ---A knob and its new value. Without a value it is only recorded, since another change may move it.
----@class lupe.Change : lupe.Target
+---@class lupe.Change : lupe.KnobTarget
 ---@field undo_first? string The `first` of the target that puts it back.
 ---@field hint? string What to say if the kernel refuses.
 
@@ -105,7 +105,7 @@ end
 ---@param tool string
 ---@return string? failure
 local function put_back(targets, others, tool)
-  local stuck = knob.turn(targets)
+  local stuck = knob.turn(targets) --[[@as lupe.JournalEntry[] ]]
   for _, entry in ipairs(stuck) do
     entry.holder, entry.hold, entry.tool, others[#others + 1] = nil, nil, tool, entry
   end
@@ -135,11 +135,12 @@ end
 ---@param tool string
 ---@param changes lupe.Change[]
 ---@param holder? string
-local function change_all(tool, changes, holder)
+---@param before lupe.JournalEntry[] Gets the former values.
+local function change_all(tool, changes, holder, before)
   check_rights(changes)
   journal.locked(function(entries)
     check_free(entries, names_of(changes), true)
-    local before, all = {}, table.move(entries, 1, #entries, 1, {})
+    local all = table.move(entries, 1, #entries, 1, {})
     for i, change in ipairs(changes) do
       before[i] = former(tool, change)
       before[i].holder, before[i].hold, all[#all + 1] = holder, holder and holds + 1, before[i]
@@ -150,20 +151,21 @@ local function change_all(tool, changes, holder)
     local cause = ("cannot set %s to %s: %s"):format(knob.name(failed), failed.value, failed.problem)
     local stuck = put_back(before, entries, tool)
     if stuck then errors.raise(cause .. "; and " .. stuck, retry(tool)) end
-    errors.raise(cause, (failed.hint and failed.hint .. " " or "") .. "All settings are as they were.")
+    return errors.raise(cause, (failed.hint and failed.hint .. " " or "") .. "All settings are as they were.")
   end)
 end
 
 ---Makes changes that stay, all or none.
 ---@param tool string Whose --restore undoes them.
 ---@param changes lupe.Change[]
-function settings.apply(tool, changes) change_all(tool, changes) end
+function settings.apply(tool, changes) change_all(tool, changes, nil, {}) end
 
 ---Undoes a process's holds, with any later change to their knobs.
 ---@param holder string
 ---@param from? integer The first of its holds to undo. The default is all.
+---@return boolean found Whether the journal had them.
 function settings.release(holder, from)
-  journal.locked(function(entries)
+  return journal.locked(function(entries)
     local start = {}
     local own = filter(entries, function(entry, index)
       if entry.holder ~= holder or entry.hold < (from or 1) or start[knob.name(entry)] then return false end
@@ -175,8 +177,8 @@ function settings.release(holder, from)
       function(entry, index) return index < (start[knob.name(entry)] or math.huge) end
     )
     local stuck = own[1] and put_back(own, others, own[1].tool)
-    if from then set_holds(from - 1) end
     if stuck then errors.raise(stuck, retry(own[1].tool), { where = false }) end
+    return own[1] ~= nil
   end)
 end
 
@@ -190,12 +192,17 @@ function settings.with(tool, changes, fn)
     errors.raise("the settings are held for a function, not for a " .. type(fn))
   end
   local holder, hold = assert(journal.process(core.system.identity().pid)), holds + 1
+  local before = {}
   local function pack(...) return { n = select("#", ...), ... } end
   local results = errors.ensure(function()
-    change_all(tool, changes, holder)
+    change_all(tool, changes, holder, before)
     return pack(fn())
   end, function()
-    if holds >= hold then settings.release(holder, hold) end
+    if holds < hold then return end
+    local ok, found = pcall(settings.release, holder, hold)
+    if not (ok and found) then core.setting.uninterrupted(knob.turn, before) end -- the journal may be gone
+    set_holds(hold - 1)
+    if not ok then error(found, 0) end
   end)
   return unpack(results, 1, results.n)
 end

@@ -17,7 +17,11 @@ bench.compare("Energy of a command", {
 local cases = {}
 for i, count in ipairs { 8, 384, 3840 } do
   local tree = sysfs.machine():cpufreq("intel_pstate", count)
-  cases[i] = { count .. " CPUs", run = { bench.lupe, "setfrequencies", "-f", "2", "-t", "0", "true" }, env = { LUPE_SYSROOT = tree.root } }
+  cases[i] = {
+    count .. " CPUs",
+    run = { bench.lupe, "setfrequencies", "-f", "2", "-t", "0", "true" },
+    env = { LUPE_SYSROOT = tree.root },
+  }
 end
 local held = bench.compare("Holding a frequency", cases, 3)
 bench.target("Ten times the CPUs, in times the time", held[3].median / held[2].median, 15)

@@ -9,14 +9,11 @@ local state = require "lupe.frequency.state"
 ---@param remedy? string
 ---@return lupe.Finding
 local function settable(subject, path, detail, remedy)
-  local ok, problem = false, nil
-  if path then
-    ok, problem = core.system.may(machine.path(path), "write")
-  end
+  local problem = path and select(2, core.system.may(machine.path(path), "write"))
   return {
     area = "set",
     subject = subject,
-    ok = ok == true,
+    ok = path ~= nil and not problem,
     detail = problem and ("%s cannot be written (%s)"):format(path, problem) or detail,
     remedy = problem and "Run Lupe with `sudo`, outside any container." or remedy,
   }

@@ -232,7 +232,7 @@ local function add_cores(changes, request, list)
       add_governor(changes, policy, request)
       add_limits(changes, policy, request)
       local top = policy.turbo and request.turbo ~= false and policy.frequencies[#policy.frequencies]
-      may_exceed = may_exceed or top and (request.frequency or 0) >= top
+      may_exceed = may_exceed or (request.frequency or 0) >= (top or math.huge)
     elseif everywhere then
       add_limits(changes, policy, { turbo = request.turbo })
     end

@@ -86,7 +86,6 @@ local function read_policy(folder, cpus)
     governor = governor,
     min = min,
     max = max,
-    current = gigahertz(folder .. "scaling_cur_freq"),
     lowest = gigahertz(folder .. "cpuinfo_min_freq"),
     highest = gigahertz(folder .. "cpuinfo_max_freq"),
     base = gigahertz(folder .. "base_frequency") or nominal > 0 and nominal / 1e3 or nil,
@@ -134,6 +133,16 @@ function state.policies(wanted)
   local policies = {}
   for _, found in ipairs(policy_folders()) do
     if has_any(found.cpus, wanted) then policies[#policies + 1] = read_policy(found.folder, found.cpus) end
+  end
+  return policies
+end
+
+---Adds each policy's present clock, which some kernels take 10 ms to measure.
+---@param policies lupe.Policy[]
+---@return lupe.Policy[] policies
+function state.with_clocks(policies)
+  for _, policy in ipairs(policies) do
+    policy.current = gigahertz(policy.folder .. "scaling_cur_freq")
   end
   return policies
 end

@@ -55,7 +55,7 @@ local function activity_of(handle)
       origin, began = origin or latest, began or latest and taken
     end
     served[reader] = true
-    if not latest then return nil, problem end
+    if not (latest and origin) then return nil, problem end
     if taken - began < SHORTEST then return 0, began end
     local mean, failure = origin:activity(latest, metric)
     if mean ~= mean then return nil, "the GPU gave no number" end

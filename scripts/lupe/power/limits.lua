@@ -46,7 +46,7 @@ local function add_constraints(list, zone)
       and {
         domain = zone.domain,
         socket = zone.socket,
-        name = name or "constraint " .. number,
+        name = name or ("constraint " .. number),
         limit = limit,
         window = millionths(stem .. "time_window_us"),
         max = max,

@@ -85,6 +85,7 @@ function rapl.perf()
   local sensors, by_cpu = {}, nil
   for _, event in ipairs(EVENTS) do
     local pmu, path = PMUS .. event[1], ("%s%s/events/%s"):format(PMUS, event[1], event[2])
+    ---@type any
     local config = tonumber((machine.read(path) or ""):match "event=(%w+)")
     local kind, scale = config and machine.number(pmu .. "/type"), config and machine.number(path .. ".scale")
     for _, cpu in ipairs(kind and scale and cpus.read(pmu .. "/cpumask") or {}) do

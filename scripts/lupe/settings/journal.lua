@@ -9,7 +9,7 @@ local machine = require "lupe.machine"
 local journal = {}
 
 ---A knob's former value. The oldest comes first.
----@class lupe.JournalEntry : lupe.Target
+---@class lupe.JournalEntry : lupe.KnobTarget
 ---@field tool string Whose --restore puts it back.
 ---@field holder? string The process that is to put it back by itself, as "PID START".
 ---@field hold? integer Which of that process's holds it belongs to.
@@ -63,6 +63,8 @@ local function is_sound(entry)
   end
   return placed
     and type(entry.value) == "string"
+    and type(entry.tool) == "string"
+    and (entry.holder == nil or type(entry.hold) == "number")
     and (entry.holder == nil or tostring(entry.holder):find "^%d+ %d+$" ~= nil)
     and (entry.register == nil or type(entry.register) == "number" and type(entry.bit) == "number")
 end
@@ -119,9 +121,8 @@ function journal.write(entries)
 end
 
 ---Calls `fn` with the entries while no other process changes settings, and no signal can cut it short.
----@generic T
----@param fn fun(entries: lupe.JournalEntry[]): T
----@return T
+---@param fn fun(entries: lupe.JournalEntry[]): any
+---@return any
 function journal.locked(fn)
   local path = journal.path() .. ".lock"
   local folder = path:match "^(.*)/"

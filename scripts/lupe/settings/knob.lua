@@ -11,7 +11,7 @@ local knob = {}
 ---@field bit? integer
 
 ---A value that a knob is to have.
----@class lupe.Target : lupe.Knob
+---@class lupe.KnobTarget : lupe.Knob
 ---@field value? string
 ---@field always? boolean It is written even if it reads so already, as a limit that something else may be imposing.
 ---@field loose? boolean The kernel shows it in other words, so a write that succeeds is enough.
@@ -61,7 +61,7 @@ local function write(place, word)
   return (select(2, file:close()))
 end
 
----@param target lupe.Target
+---@param target lupe.KnobTarget
 ---@return boolean
 local function is_reached(target)
   if target.loose and target.written then return true end
@@ -69,8 +69,8 @@ local function is_reached(target)
   return value == target.value or target.fleeting == true and not value and not target.problem
 end
 
----@param targets lupe.Target[]
----@return lupe.Target[] unreached
+---@param targets lupe.KnobTarget[]
+---@return lupe.KnobTarget[] unreached
 local function await(targets)
   local deadline = core.system.now() + PATIENCE
   while true do
@@ -78,7 +78,8 @@ local function await(targets)
     for _, target in ipairs(targets) do
       if not is_reached(target) then
         unreached[#unreached + 1] = target
-        hopeful = hopeful or target.written and not (target.first and knob.read(target) == target.first)
+        hopeful = hopeful
+          or target.written == true and not (target.first and knob.read(target) == target.first)
       end
     end
     if not hopeful or core.system.now() > deadline then return unreached end
@@ -87,8 +88,8 @@ local function await(targets)
 end
 
 ---Writes the targets in order, and again those that do not read back as they should.
----@param targets lupe.Target[]
----@return lupe.Target[] unreached Each with its `problem`.
+---@param targets lupe.KnobTarget[]
+---@return lupe.KnobTarget[] unreached Each with its `problem`.
 function knob.turn(targets)
   local unreached = {}
   for pass = 1, PASSES do

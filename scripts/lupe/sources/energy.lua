@@ -1,8 +1,7 @@
 -- The energy and temperature of the sockets that the work may run on.
 local quantities = require "lupe.quantities"
 
-local energy =
-  { summary = "the processor's counters", part_of = "hardware", cost = 1.2, observes = true, observes = true }
+local energy = { summary = "the processor's counters", part_of = "hardware", cost = 1.2, observes = true }
 
 ---@type table<string, lupe.Refusal|false>?
 local refusals
@@ -72,7 +71,7 @@ local function add_temperature(report, row_of)
       if row_of then row_of[socket].counts.temperature = celsius end
     end
   end
-  report.total.temperature = count > 0 and sum / count or nil
+  if count > 0 then report.total.temperature = sum / count end
 end
 
 local ONCE_A_SOCKET =

@@ -1,8 +1,7 @@
 -- What whole GPUs do while the work runs, whoever causes it.
 local quantities = require "lupe.quantities"
 
-local gpu =
-  { summary = "the GPUs' counters", part_of = "hardware", cost = 1.1, observes = true, observes = true }
+local gpu = { summary = "the GPUs' counters", part_of = "hardware", cost = 1.1, observes = true }
 
 function gpu.offers(name, context)
   if not (quantities[name] and quantities[name].gpu) then return false end
