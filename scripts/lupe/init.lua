@@ -3,6 +3,7 @@
 ---The fields below are its public face: `help`, Tab and the API reference are made from them.
 ---@class lupe
 ---@field measure fun(options: lupe.MeasureOptions): lupe.Result Measures a command or a function.
+---@field profile fun(options: lupe.MeasureOptions): lupe.Profile Finds the work and time of each function, loop and line.
 ---@field counters lupe.counters Counts inside this process, from `start` to `stop`.
 ---@field load fun(path: string): lupe.Result Reads a stored result.
 ---@field group lupe.group Makes a new performance group.

@@ -119,10 +119,8 @@ local function run_once(self, requests)
   local outcome = errors.ensure(function()
     local launch, every = self.launch and copy_launch(self, opened), nil
     for i, request in ipairs(requests) do
-      sessions[i] = (request.source.distorts and self.options.prepare or request.source.prepare)(
-        request,
-        launch
-      )
+      local prepare = request.source.distorts and self.options.prepare or request.source.prepare
+      sessions[i] = prepare(request, launch --[[@as lupe.Launch]])
       opened[#opened + 1] = sessions[i]
       if sessions[i].every then every = math.min(every or math.huge, sessions[i].every) end
     end
