@@ -72,6 +72,7 @@ links:
 	@$(call link,scripts/lupe,build/share/lua/5.1/lupe)
 	@$(call link,apps,build/share/lupe/apps)
 	@$(call link,groups,build/share/lupe/groups)
+	@$(call link,scripts/kernels,build/share/lupe/kernels)
 	@$(call link,scripts/examples,build/share/lupe/examples/scripts)
 	@$(call link,bindings/annotations,build/share/lupe/annotations)
 

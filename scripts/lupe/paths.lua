@@ -31,6 +31,10 @@ end
 ---@return string?
 function paths.state() return xdg_folder("XDG_STATE_HOME", "/.local/state") end
 
+---The folder for what Lupe can make again, which may not exist yet.
+---@return string?
+function paths.cache() return xdg_folder("XDG_CACHE_HOME", "/.cache") end
+
 ---Lupe's own folder of that kind.
 ---@param kind string
 ---@return string

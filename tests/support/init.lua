@@ -45,6 +45,7 @@ function support.run(argv, options)
   options = options or {}
   local words = { "env -u LUPE_PATH -u OMP_NUM_THREADS" }
   local env = { XDG_CONFIG_HOME = scratch .. "/config", XDG_STATE_HOME = scratch .. "/state" }
+  env.XDG_CACHE_HOME = scratch .. "/cache"
   for name, value in pairs(options.env or {}) do
     env[name] = value
   end

@@ -30,6 +30,7 @@ function snippets.workplace()
   local env = {
     HOME = folder,
     XDG_CONFIG_HOME = folder .. "/.config",
+    XDG_CACHE_HOME = folder .. "/.cache",
     XDG_STATE_HOME = folder .. "/.local/state",
     PATH = ("%s/bin:%s/share/lupe/examples/matrix:%s"):format(build, build, os.getenv "PATH"),
     VISUAL = "true",

@@ -1,0 +1,5 @@
+return {
+  summary = "s += A[i] * B[i]",
+  streams = { "a", "b" },
+  body = function(k) k.sum = k.sum + k.a * k.b end,
+}
