@@ -88,7 +88,7 @@ static void describe_sites(const struct writer *writer)
         if (sites[next].depth >= MAX_DEPTH || (step->is_uncounted && sites[next].depth))
             next = NO_SITE;
         bool has_work = sites[next].depth ||
-                        (!step->is_uncounted && (step_shape(step)->work.term_count || step->spins)) ||
+                        (!step->is_uncounted && (step_shape(step)->work->term_count || step->spins)) ||
                         keeps_notes();
         find_slack(writer, step, &slack, &free_registers);
         sites[site_of(writer, i)] = (struct site){

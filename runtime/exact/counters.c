@@ -22,7 +22,7 @@ static kind_set add_terms(const struct term *terms, int count, int sign)
 // Counts the site, and returns the next one that has work ahead of it.
 static uint32_t add_site(uint32_t site, int sign, kind_set *touched)
 {
-    const struct work *work = &shape_at(site)->work;
+    const struct work *work = shape_at(site)->work;
     if (sites[site].is_uncounted)
         return sites[site].flows_to;
     *touched |= add_terms(work->terms, work->term_count, sign);
@@ -67,7 +67,7 @@ uint32_t counter_between(uint32_t reached, uint32_t left, uint32_t branch, bool 
 
 uint32_t counter_for_units(uint32_t site)
 {
-    const struct work *work = &shape_at(site)->work;
+    const struct work *work = shape_at(site)->work;
     uint32_t counter = write_counter(add_terms(work->unit_terms, work->unit_term_count, 1), true);
     if (keeps_notes())
         note_counter(counter, COUNTS_UNITS, site, NO_SITE, NO_SITE);

@@ -251,13 +251,13 @@ static void put_count_units(uint8_t **at, const struct shape *shape, uint32_t co
     put_save(at, RCX, GS_RCX);
     put_load(at, RCX, GS_SCRATCH);
     PUT(at, 0x9f, 0x0f, 0x90, 0xc0); // lahf; seto al
-    if (shape->work.unit == UNIT_REPEAT) {
+    if (shape->work->unit == UNIT_REPEAT) {
         put_gs(at, 0x2b, RCX, GS_RCX); // sub
         if (shape->short_addresses)
             PUT(at, 0x89, 0xc9); // mov ecx, ecx
     } else {
         PUT(at, 0x81, 0xe1); // and ecx, ...
-        put_32(at, (1ULL << shape->work.lanes) - 1);
+        put_32(at, (1ULL << shape->work->lanes) - 1);
         PUT(at, 0xf3, 0x0f, 0xb8, 0xc9); // popcnt ecx, ecx
     }
     put_gs(at, 0x01, RCX, counter_offset(counter)); // add
@@ -276,7 +276,7 @@ static void put_count_units(uint8_t **at, const struct shape *shape, uint32_t co
 
 static enum unit unit_at(uint32_t site)
 {
-    return sites[site].is_uncounted ? UNIT_NONE : shape_at(site)->work.unit;
+    return sites[site].is_uncounted ? UNIT_NONE : shape_at(site)->work->unit;
 }
 
 void emit_copy(uint8_t **at, const struct step *step, uint32_t site)
@@ -285,7 +285,7 @@ void emit_copy(uint8_t **at, const struct step *step, uint32_t site)
     if (unit == UNIT_REPEAT)
         put_save(at, RCX, GS_SCRATCH);
     else if (unit != UNIT_NONE)
-        put_save_mask(at, &step_shape(step)->work);
+        put_save_mask(at, step_shape(step)->work);
     put_instruction(at, step);
     if (unit != UNIT_NONE)
         put_count_units(at, step_shape(step), sites[site].unit_counter = counter_for_units(site));

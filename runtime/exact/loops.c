@@ -20,11 +20,11 @@ static struct loop survey(const struct plan *plan, int latch)
         const struct shape *shape = step_shape(step);
         loop.is_innermost &= i == loop.head || !step->is_loop_head;
         loop.is_innermost &= i == latch || step->inner_target != loop.head || !step->jumps_often;
-        loop.has_work |= shape->work.term_count > 0;
+        loop.has_work |= shape->work->term_count > 0;
         loop.pauses |= shape->operation == OP_PAUSE;
         loop.calls |= makes_call(step);
-        for (int term = 0; term < shape->work.term_count; term++)
-            loop.has_floating_point |= floating_point >> shape->work.terms[term].kind & 1;
+        for (int term = 0; term < shape->work->term_count; term++)
+            loop.has_floating_point |= floating_point >> shape->work->terms[term].kind & 1;
     }
     return loop;
 }

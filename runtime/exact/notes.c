@@ -70,7 +70,7 @@ static enum site_role role_of(const struct step *step)
 static void note_site(uint32_t site, const struct step *step)
 {
     const struct shape *shape = step_shape(step);
-    const struct work *work = &shape->work;
+    const struct work *work = shape->work;
     _Alignas(8) char buffer[sizeof(struct site_note) + (WORK_TERMS + WORK_UNIT_TERMS) * sizeof(book_term)];
     struct site_note *note = (struct site_note *)buffer;
     bool is_direct = shape->relative_bytes && !shape->rip_relative;

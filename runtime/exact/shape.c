@@ -1,11 +1,10 @@
 #include "shape.h"
 
 #include "context.h"
-#include "map.h"
 
 #include <asm/prctl.h>
 
-enum { MAX_KEY_BYTES = 7 };
+enum { MAX_KEY_BYTES = 7, KEY_BITS = 16, PROBES = 8, SHAPE_MASK = (1 << 24) - 1, MAX_WORKS = 4096 };
 
 struct shape *shapes;
 static struct arena arena;
@@ -15,8 +14,9 @@ static bool has_fs_instructions;
 static ZydisDecoder decoder;
 
 // A shape's key is its bytes up to the first displacement or immediate. No key is the start of another.
-static struct map by_key;
-static uint8_t key_lengths[1 << 12]; // by a hash of the first two bytes: the lengths seen, a bit each
+// The table is small enough to stay in the processor's cache, and forgets what does not fit.
+static uint32_t by_key[1 << KEY_BITS]; // a shape, and above it some bits of its key's hash
+static uint8_t key_lengths[1 << 12];   // by a hash of the first two bytes: the lengths seen, a bit each
 
 // Zydis is ordinary compiled code: it uses the SSE registers, and reads its stack canary through `fs`.
 struct borrowed_state {
@@ -221,13 +221,48 @@ static uint8_t free_base_register(const struct shape *shape)
     return name;
 }
 
-static uint8_t keep_wanted(struct term *terms, uint8_t term_count)
+static uint8_t copy_wanted(struct term *to, const struct term *terms, uint8_t term_count)
 {
     uint8_t kept = 0;
     for (uint8_t i = 0; i < term_count; i++)
         if (wanted >> terms[i].kind & 1)
-            terms[kept++] = terms[i];
+            to[kept++] = terms[i];
     return kept;
+}
+
+// Few distinct works exist, so shapes share them.
+static const struct work *shared_work(const struct work *work)
+{
+    static struct work works[MAX_WORKS];
+    static uint16_t by_hash[2 * MAX_WORKS], work_count;
+    const uint16_t *words = (const uint16_t *)work;
+    uint32_t hash = 0;
+    for (size_t i = 0; i < sizeof *work / sizeof *words; i++)
+        hash = hash * 31 + words[i];
+    for (uint16_t *entry; *(entry = &by_hash[hash % COUNT_OF(by_hash)]); hash++)
+        if (same_bytes(&works[*entry - 1], work, sizeof *work))
+            return &works[*entry - 1];
+    if (work_count == MAX_WORKS)
+        refuse("the translator met more kinds of instruction than exist");
+    works[work_count++] = *work;
+    by_hash[hash % COUNT_OF(by_hash)] = work_count;
+    return &works[work_count - 1];
+}
+
+static const struct work *wanted_work(const ZydisDecodedInstruction *instruction,
+                                      const ZydisDecodedOperand *operands)
+{
+    struct work all, kept = {0};
+    classify(instruction, operands, &all);
+    kept.term_count = copy_wanted(kept.terms, all.terms, all.term_count);
+    kept.unit_term_count = copy_wanted(kept.unit_terms, all.unit_terms, all.unit_term_count);
+    if (kept.unit_term_count) {
+        kept.unit = all.unit;
+        kept.lanes = all.lanes;
+        kept.lane_bytes = all.lane_bytes;
+        kept.mask = all.mask;
+    }
+    return shared_work(&kept);
 }
 
 static void describe(struct shape *shape, const ZydisDecodedInstruction *instruction,
@@ -251,12 +286,7 @@ static void describe(struct shape *shape, const ZydisDecodedInstruction *instruc
     describe_flags(shape, instruction);
     if (shape->rip_relative)
         shape->borrowed = free_base_register(shape);
-    struct work *work = &shape->work;
-    classify(instruction, operands, work);
-    work->term_count = keep_wanted(work->terms, work->term_count);
-    work->unit_term_count = keep_wanted(work->unit_terms, work->unit_term_count);
-    if (!work->unit_term_count)
-        work->unit = UNIT_NONE;
+    shape->work = wanted_work(instruction, operands);
 }
 
 static uint8_t *lengths_for(uint64_t first_bytes)
@@ -267,6 +297,26 @@ static uint8_t *lengths_for(uint64_t first_bytes)
 static uint64_t key_of(uint64_t first_bytes, unsigned length)
 {
     return (first_bytes & ((1ULL << 8 * length) - 1)) | (uint64_t)length << 56;
+}
+
+// The entry that holds this key, or the one that should.
+static uint32_t *entry_for(uint64_t key, uint32_t *tag)
+{
+    uint64_t hash = key * 0x9e3779b97f4a7c15ULL;
+    uint32_t *entry = NULL;
+    *tag = hash >> 16 & ~SHAPE_MASK;
+    for (unsigned probe = 0; probe < PROBES; probe++) {
+        entry = &by_key[((hash >> (64 - KEY_BITS)) + probe) % COUNT_OF(by_key)];
+        if (!*entry || ((*entry & ~SHAPE_MASK) == *tag && shapes[*entry & SHAPE_MASK].key == key))
+            break;
+    }
+    return entry;
+}
+
+static uint32_t known_shape(uint64_t key)
+{
+    uint32_t tag, shape = *entry_for(key, &tag) & SHAPE_MASK;
+    return shapes[shape].key == key ? shape : SHAPE_NONE;
 }
 
 static unsigned key_length(const ZydisDecodedInstruction *instruction)
@@ -299,7 +349,8 @@ static uint32_t decode(const uint8_t *bytes, size_t available, uint64_t first_by
     describe(&shapes[count], &instruction, operands);
     unsigned length = key_length(&instruction);
     if (length <= MAX_KEY_BYTES) {
-        map_put(&by_key, key_of(first_bytes, length), count);
+        uint32_t tag, *entry = entry_for(shapes[count].key = key_of(first_bytes, length), &tag);
+        *entry = tag | count;
         if (length > 1)
             *lengths_for(first_bytes) |= 1U << length;
     }
@@ -312,9 +363,9 @@ uint32_t shape_of(const uint8_t *bytes, size_t available)
     __builtin_memcpy(&first_bytes, bytes, sizeof first_bytes);
     uint32_t found = 0;
     for (unsigned lengths = *lengths_for(first_bytes); lengths && !found; lengths &= lengths - 1)
-        found = map_get(&by_key, key_of(first_bytes, __builtin_ctz(lengths)));
+        found = known_shape(key_of(first_bytes, __builtin_ctz(lengths)));
     if (!found)
-        found = map_get(&by_key, key_of(first_bytes, 1));
+        found = known_shape(key_of(first_bytes, 1));
     if (found)
         return shapes[found].length <= available ? found : SHAPE_NONE;
     struct borrowed_state state;
@@ -341,7 +392,7 @@ bool shapes_full(void)
 
 void shapes_clear(void)
 {
-    map_clear(&by_key);
+    memset(by_key, 0, sizeof by_key);
     count = FIRST_DECODED_SHAPE;
 }
 
@@ -352,6 +403,8 @@ void shapes_start(kind_set wanted_kinds, size_t capacity, bool fs_instructions)
     arena_reserve(&arena, capacity);
     arena_need(&arena, FIRST_DECODED_SHAPE * sizeof *shapes);
     shapes = (struct shape *)arena.base;
+    for (int i = 0; i < FIRST_DECODED_SHAPE; i++)
+        shapes[i].work = shared_work(&(struct work){0});
     shapes[SHAPE_CONTINUE].operation = OP_CONTINUE;
     shapes[SHAPE_GUARD].operation = OP_GUARD;
     shapes[SHAPE_UNKNOWN].operation = OP_UNKNOWN;

@@ -32,6 +32,8 @@ enum operation {
 enum { MAX_INSTRUCTION_BYTES = 15, NO_REGISTER = 0xff };
 
 struct shape {
+    uint64_t key;
+    const struct work *work; // of the wanted kinds only
     uint8_t operation, length;
     uint8_t opcode, modrm_offset;
     uint8_t relative_offset, relative_bytes;    // a branch's distance, or a rip-relative displacement
@@ -44,7 +46,6 @@ struct shape {
     bool disturbs_stack : 1; // it stores or moves the stack pointer, other than by a push or pop
     int8_t pushes;           // 1 or -1
     uint8_t extension;       // the REX.X and REX.B bits
-    struct work work;        // of the wanted kinds only
 };
 
 // Shapes that stand for no decoded instruction.

@@ -173,6 +173,13 @@ bool starts_with(const char *text, const char *prefix)
     return true;
 }
 
+bool same_bytes(const void *a, const void *b, size_t bytes)
+{
+    while (bytes && ((const char *)a)[bytes - 1] == ((const char *)b)[bytes - 1])
+        bytes--;
+    return !bytes;
+}
+
 bool same_text(const char *a, const char *b)
 {
     return starts_with(a, b) && !a[strlen(b)];

@@ -103,6 +103,7 @@ void unlock(void);
 // Knows %s, %d (int) and %x (uint64_t). Cuts what does not fit.
 void format(char *buffer, size_t size, const char *pattern, ...);
 bool starts_with(const char *text, const char *prefix);
+bool same_bytes(const void *a, const void *b, size_t bytes);
 bool same_text(const char *a, const char *b);
 
 // Reads a decimal number and moves *text past it.

@@ -40,6 +40,7 @@ local sources = {}
 ---@field cpus? integer[] The CPUs that the work is pinned to, or that are counted.
 ---@field mode? lupe.Mode
 ---@field gpus? lupe.GpuList
+---@field running_totals? boolean For markers: the translator is to keep totals that each thread can read.
 ---@field sample_period? number Seconds between samples, if the translator is to keep notes for a profile.
 
 ---One source's part in one run. Any of its functions may raise an error.

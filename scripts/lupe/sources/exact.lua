@@ -75,6 +75,21 @@ local function what_ran_natively(state)
   )
 end
 
+---The work of an AMX instruction depends on a shape that is set at run time, so one must not go unnoticed.
+---@param names string[]
+---@return string[]
+local function with_tiles(names) return { "tile_instructions", unpack(names) } end
+
+---@param rows lupe.Row[]
+---@return lupe.Row[]
+local function mark_tiles(rows)
+  local unknown = { incomplete = "the work of AMX tile instructions is not known" }
+  for _, row in ipairs(rows) do
+    if row.counts.tile_instructions > 0 then row.quality = { flops_bf16 = unknown } end
+  end
+  return rows
+end
+
 ---@class lupe.ExactSession : lupe.Session
 ---@field tally lupe.core.Tally
 
@@ -83,7 +98,8 @@ end
 ---@return lupe.ExactSession
 function exact.prepare(request, launch)
   local program = launch.path
-  local tally, problem = core.tally.open(request.names, request.sample_period, request.running_totals)
+  local tally, problem =
+    core.tally.open(with_tiles(request.names), request.sample_period, request.running_totals)
   local ledger = tally and tally:path()
   if not tally or not ledger then
     return errors.raise(
@@ -99,7 +115,7 @@ function exact.prepare(request, launch)
       check(state, program)
       local incomplete = what_ran_natively(state)
       return {
-        rows = intact(tally:rows()),
+        rows = mark_tiles(intact(tally:rows())),
         quality = incomplete and { ["*"] = { incomplete = incomplete } } or nil,
         notices = { incomplete },
       }
