@@ -3,7 +3,8 @@ local function offcore(response) return { event = 0xB7, umask = 0x01, offcore_rs
 return {
   name = "Intel Broadwell-EP and -DE",
   cpus = { "GenuineIntel-6-4F", "GenuineIntel-6-56" },
-  likwid = { "broadwellEP", "broadwellD" },
+  likwid = { broadwellEP = "GenuineIntel-6-4F", broadwellD = "GenuineIntel-6-56" },
+  libpfm = { "bdw_ep", "bdx_unc_" },
   include = { "common/broadwell", "common/well_server" },
   events = {
     ["OFFCORE_RESPONSE.ALL_READS.LLC_MISS.LOCAL_DRAM"] = offcore(0x6040007F7),

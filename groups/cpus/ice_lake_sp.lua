@@ -1,7 +1,8 @@
 return {
   name = "Intel Ice Lake-SP",
   cpus = { "GenuineIntel-6-6[AC]" },
-  likwid = { "ICX" },
+  likwid = "ICX",
+  libpfm = { "icx", "icx_unc_" },
   include = { "common/sunny_cove", "common/intel_server_memory", "common/intel_sockets" },
   events = {
     ["UNC_M_CAS_COUNT.RD"] = { pmu = "uncore_imc", event = 0x04, umask = 0x0F },

@@ -5,7 +5,8 @@ local function used(e, cpu) return e.slots - e.STALL_SLOT + excess(e, cpu) end
 return {
   name = "Arm Neoverse N2",
   cpus = { "0x41%xfd49%x" },
-  likwid = { "arm8_n2" },
+  likwid = "arm8_n2",
+  libpfm = { "arm_n2" },
   include = { "common/neoverse_slots" },
   quantities = {
     slots = { cycles = 5 },

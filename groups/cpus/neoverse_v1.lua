@@ -1,7 +1,8 @@
 return {
   name = "Arm Neoverse V1",
   cpus = { "0x41%xfd40%x" },
-  likwid = { "arm8_v1" },
+  likwid = "arm8_v1",
+  libpfm = { "arm_v1" },
   include = { "common/neoverse_slots" },
   quantities = {
     slots = { cycles = 8 },

@@ -1,7 +1,8 @@
 return {
   name = "Arm Neoverse V2 and NVIDIA Grace",
   cpus = { "0x41%xfd4f%x" },
-  likwid = { "nvidia_grace", "arm8_v2" },
+  likwid = "nvidia_grace",
+  libpfm = { "arm_v2" },
   include = { "common/neoverse_slots" },
   events = {
     -- Only Grace has this PMU, in its coherency fabric.

@@ -1,6 +1,7 @@
 return {
   name = "Intel Sandy Bridge-EP",
   cpus = { "GenuineIntel-6-2D" },
-  likwid = { "sandybridgeEP" },
+  likwid = "sandybridgeEP",
+  libpfm = { "snb_ep", "snbep_unc_" },
   include = { "common/sandy_bridge", "common/intel_server_memory" },
 }

@@ -5,7 +5,7 @@ end
 return {
   name = "Intel Sierra Forest",
   cpus = { "GenuineIntel-6-AF" },
-  likwid = { "SRF" },
+  likwid = "SRF",
   counters = 8,
   include = { "common/intel_atom", "common/intel_subchannel_memory" },
   events = {

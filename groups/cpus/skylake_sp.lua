@@ -4,7 +4,8 @@ local function offcore(response) return { event = 0xB7, umask = 0x01, offcore_rs
 return {
   name = "Intel Skylake-SP and Cascade Lake",
   cpus = { "GenuineIntel-6-55" },
-  likwid = { "skylakeX", "CLX" },
+  likwid = { skylakeX = "GenuineIntel-6-55-[0-4]", CLX = "GenuineIntel-6-55-[5-9A-F]" },
+  libpfm = { "skx", "skx_unc_" },
   include = { "common/skylake", "common/intel_avx512", "common/intel_server_memory" },
   events = {
     ["MEM_LOAD_L3_MISS_RETIRED.REMOTE_HITM"] = { event = 0xD3, umask = 0x04 },

@@ -1,7 +1,8 @@
 return {
   name = "AMD Zen 1",
   cpus = { "AuthenticAMD-23-[12]?%x" },
-  likwid = { "zen" },
+  likwid = "zen",
+  libpfm = { "amd64_fam17h_zen1" },
   include = { "common/zen_family_17h" },
   events = {
     ["fp_ret_sse_avx_ops.sp_flops"] = { event = 0x03, umask = 0x0F, width = 2 },

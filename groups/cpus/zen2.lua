@@ -8,7 +8,8 @@ end
 return {
   name = "AMD Zen 2",
   cpus = { "AuthenticAMD-23-[3-9A-F]%x" },
-  likwid = { "zen2" },
+  likwid = "zen2",
+  libpfm = { "amd64_fam17h_zen2" },
   include = { "common/zen_family_17h", "common/zen_any_precision" },
   events = {
     bp_l1_tlb_miss_l2_tlb_miss = { event = 0x85, umask = 0xFF },

@@ -4,7 +4,8 @@ local OTHER_COMPLEX = "lines from the cache of another core complex, modified or
 return {
   name = "AMD Zen 3",
   cpus = { "AuthenticAMD-25-[2-5]?%x" },
-  likwid = { "zen3" },
+  likwid = "zen3",
+  libpfm = { "amd64_fam19h_zen3", "amd64_fam19h_zen3_l3" },
   include = { "common/zen_before_4", "common/zen_any_precision" },
   events = {
     ex_ret_ops = { event = 0xC1 },

@@ -27,7 +27,8 @@ end
 return {
   name = "AMD Zen 4",
   cpus = { "AuthenticAMD-25-[167A]%x" },
-  likwid = { "zen4", "zen4c" },
+  likwid = { zen4 = "AuthenticAMD-25-[167]%x", zen4c = "AuthenticAMD-25-A%x" },
+  libpfm = { "amd64_fam19h_zen4" },
   include = { "common/zen_since_4", "common/zen_any_precision" },
   events = events,
   quantities = {

@@ -4,7 +4,8 @@ local function flops(kind) return { event = 0x03, umask = kind + 0x0F, width = 2
 return {
   name = "AMD Zen 5",
   cpus = { "AuthenticAMD-26-[1-467]?%x" },
-  likwid = { "zen5" },
+  likwid = "zen5",
+  libpfm = { "amd64_fam1ah_zen5", "amd64_fam1ah_zen5_l3" },
   include = { "common/zen_since_4" },
   events = {
     ["fp_ret_sse_avx_ops.bfloat16_flops"] = flops(0x20),

@@ -143,11 +143,8 @@ end
 ---@return string[]
 local function event_names()
   local names = {}
-  local families = require "lupe.families"
-  for _, family in ipairs { families.find(), families.find "generic" } do
-    for name, event in pairs(family.events) do
-      names[#names + 1] = event and name or nil
-    end
+  for i, event in ipairs(require "lupe.events"()) do
+    names[i] = event.name
   end
   return names
 end

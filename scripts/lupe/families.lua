@@ -76,6 +76,28 @@ function families.find(key)
   return by_key[given]
 end
 
+---A CPU's key as the families' patterns spell it. A family's name stands for the last of the CPUs that it serves.
+---@param key? string The default is this CPU.
+---@return string
+function families.key(key)
+  local normal = normal_key(key or machine.processor().key)
+  local patterns = key and not normal:find "^0x" and not normal:find "%-" and families.find(key).cpus
+  if not patterns then return normal end
+  local sample = patterns[#patterns]:gsub("%[.-(.)%]%??", "%1"):gsub("%%x", "F")
+  return sample:find "^0x" and sample or sample .. "-F"
+end
+
+---LIKWID's short name for a CPU, which also names the folder of its groups.
+---@param key? string
+---@return string?
+function families.likwid_name(key)
+  local names = families.find(key).likwid
+  for name, pattern in pairs(type(names) == "table" and names or {}) do
+    if family_files.covers(pattern, families.key(key)) then return name end
+  end
+  return type(names) == "string" and names or nil
+end
+
 ---@param unit lupe.Pmu
 ---@param cpus? integer[]
 ---@return boolean
@@ -143,7 +165,7 @@ local function facts_of(target)
       return 8 * (bytes or 16)
     end,
   }
-  return setmetatable({ key = normal_key(target.key or machine.processor().key) }, {
+  return setmetatable({ key = families.key(target.key) }, {
     __index = function(facts, name)
       facts[name] = readers[name]()
       return facts[name]
@@ -262,8 +284,12 @@ end
 ---@return lupe.Recipe?
 ---@return lupe.Refusal?
 local function event_recipe(name, target)
+  local synonym = require("lupe.events.synonyms").parts(name)
+  local coreless = not target.key and #pmu.find "cpu" == 0
+  if synonym and (coreless or not quantities[next(synonym)].pmu) then return nil end
   local events, refusal = require("lupe.events").resolve(name, target)
-  if not events then return nil, refusal end
+  if not events and synonym then return nil end
+  if not events then return nil, coreless and pmu.absence "cpu" or refusal end
   local recipe = { events = {} }
   for _, event in ipairs(events) do
     recipe.events[#recipe.events + 1] = event.leader
@@ -284,7 +310,8 @@ end
 ---@param name string
 ---@param target? lupe.Target
 ---@return lupe.Recipe?
----@return lupe.Refusal? refusal There is none for a quantity that is no matter for the CPU's PMUs.
+---@return lupe.Refusal? refusal There is none for a quantity that is no matter for the CPU's PMUs, or for
+---an event that is better asked for as the quantities that it means.
 function families.recipe(name, target)
   target = target or {}
   if not quantities[name] then return event_recipe(name, target) end

@@ -8,11 +8,13 @@ local family_files = {}
 ---What a family's file returns. Entries of its own replace those of the files that it includes.
 ---@class lupe.FamilyDefinition
 ---@field name? string For people.
----@field cpus? string[] The CPU keys that it serves, as Lua patterns in which `-` stands for itself.
+---@field cpus? string[] The CPU keys that it serves, as patterns for family_files.covers.
 ---@field include? string[] Other files of the folder.
 ---@field kinds? table<string, string> For a hybrid CPU, the file of each core PMU.
 ---@field counters? integer General counters of one hardware thread.
----@field likwid? string[] LIKWID's short names for these CPUs.
+---@field likwid? string|table<string, string> LIKWID's short name, or the pattern of keys that each name covers.
+---@field libpfm? string[] libpfm's table for the cores, and how the names of its other tables start.
+---@field aliases? table<string, string> LIKWID's names for events, where they are not the vendor's.
 ---@field events? table<string, table|false> Terms, and the other fields of a lupe.Event, by the vendor's name.
 ---@field quantities? table<string, lupe.Rule|false>
 ---@field lacks? table<string, string> Why a quantity cannot be had.
@@ -28,6 +30,7 @@ local family_files = {}
 ---@field events table<string, table|false>
 ---@field quantities table<string, lupe.Rule|false>
 ---@field lacks table<string, string>
+---@field aliases table<string, string>
 
 local FOLDER = "groups/cpus"
 local KEYS = {
@@ -36,7 +39,9 @@ local KEYS = {
   include = "table",
   kinds = "table",
   counters = "number",
-  likwid = "table",
+  likwid = "string|table",
+  libpfm = "table",
+  aliases = "table",
   events = "table",
   quantities = "table",
   lacks = "table",
@@ -78,6 +83,9 @@ local function merge(family, definition, seen)
   for name, event in pairs(definition.events or {}) do
     family.events[name] = event
   end
+  for name, spelled in pairs(definition.aliases or {}) do
+    family.aliases[name] = spelled
+  end
   for name, reason in pairs(definition.lacks or {}) do
     family.quantities[name], family.lacks[name] = nil, reason
   end
@@ -101,20 +109,28 @@ function family_files.names() return paths.list(FOLDER) end
 function family_files.load(id)
   if loaded[id] then return loaded[id] end
   local own = run(path_of(id))
-  local family = { id = id, name = own.name or id, events = {}, quantities = {}, lacks = {} }
-  family.cpus, family.kinds, family.likwid = own.cpus, own.kinds, own.likwid
+  local family = { id = id, name = own.name or id, events = {}, quantities = {}, lacks = {}, aliases = {} }
+  family.cpus, family.kinds, family.likwid, family.libpfm = own.cpus, own.kinds, own.likwid, own.libpfm
   merge(family, own, { [id] = true })
   loaded[id] = family
   return family
 end
 
----Whether a pattern covers a key. One that names no stepping covers them all.
+---Whether a pattern covers a key. It is a Lua pattern in which `-` stands for itself, and it may hold `(A|B)` and
+---`[[:xdigit:]]` as the vendors' maps do. One that names no stepping covers them all.
 ---@param pattern string
 ---@param key string
 ---@return boolean
-local function covers(pattern, key)
-  pattern = "^" .. pattern:gsub("%b[]", function(set) return (set:gsub("%-", "\0")) end):gsub("%-", "%%-")
-  pattern = pattern:gsub("%z", "-")
+function family_files.covers(pattern, key)
+  local before, choices, after = pattern:match "^(.-)%(([^()]*)%)(.*)$"
+  if choices then
+    for choice in choices:gmatch "[^|]+" do
+      if family_files.covers(before .. choice .. after, key) then return true end
+    end
+    return false
+  end
+  pattern = pattern:gsub("%[:xdigit:%]", "%%x"):gsub("%b[]", function(set) return (set:gsub("%-", "\0")) end)
+  pattern = "^" .. pattern:gsub("%-", "%%-"):gsub("%z", "-")
   return (key:find(pattern .. "$") or key:find(pattern .. "%-%x+$")) ~= nil
 end
 
@@ -129,7 +145,7 @@ function family_files.match(key)
       local text = id and files.read(path) or ""
       -- Compiling only the files that name this vendor keeps the start of a run short.
       for _, pattern in ipairs(text:find(vendor, 1, true) and run(path, text).cpus or {}) do
-        if covers(pattern, key) then return family_files.load(id) end
+        if family_files.covers(pattern, key) then return family_files.load(id) end
       end
     end
   end

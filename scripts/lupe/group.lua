@@ -187,6 +187,7 @@ local by_path = {}
 ---@param path string
 ---@return lupe.Group
 function group.load(path)
+  if path:lower():find "%.txt$" then return require("lupe.likwid_groups").load(path) end
   local text, problem = files.read(path, MAX_FILE_SIZE + 1)
   if not text then errors.raise(("cannot read the group %s: %s"):format(path, problem)) end
   ---@cast text -?
@@ -220,15 +221,33 @@ end
 
 ---The names of the groups that have a file, sorted.
 ---@return string[]
-function group.names() return (paths.list "groups") end
+function group.names()
+  local names, own = paths.list "groups"
+  for name in pairs(require("lupe.likwid_groups").list()) do
+    names[#names + 1] = not own[name] and name or nil
+  end
+  table.sort(names)
+  return names
+end
+
+---Whether a name is a path, and not a list of events with perf's `pmu/terms/` among them.
+---@param name string
+---@return boolean
+local function is_file(name)
+  if name:find "%.lua$" or name:lower():find "%.txt$" then return true end
+  return name:find "/" ~= nil and not (name .. ","):find "[%w_]/[^/]*/:?[ukp]*[,}]"
+end
 
 ---@param name string
 ---@param where? fun(): string?
 ---@return lupe.Group
 local function by_name(name, where)
-  if name:find "/" or name:find "%.lua$" then return group.load(name) end
+  if is_file(name) then return group.load(name) end
   local path = paths.find("groups", name) or paths.find("groups", name:upper())
+  path = path or require("lupe.likwid_groups").list()[name]
   if path then return group.load(path) end
+  local sets = not where and require "lupe.events.sets"
+  if sets and sets.is_event(name) then return group.new(sets.of_list(name)) end
   local known = group.names()
   for quantity in pairs(where and {} or quantities) do
     known[#known + 1] = quantity
@@ -242,7 +261,7 @@ local function by_name(name, where)
   )
 end
 
----Finds a group by its name or file. Quantities joined by commas make a group of their own.
+---Finds a group by its name or file. Quantities and events joined by commas make a group of their own.
 ---@param name string|lupe.Group|lupe.GroupDefinition
 ---@return lupe.Group
 function group.find(name)
@@ -256,17 +275,9 @@ function group.find(name)
     errors.raise(("a group is a name or a table, not a %s"):format(type(name)))
   end
   ---@cast name string
-  local listed = name:find "," and not name:find "/"
-    or quantities[name] and not paths.find("groups", name:upper())
-  if not listed then return by_name(name) end
-  local counts = {}
-  for word in name:gmatch "[^,%s]+" do
-    if paths.find("groups", word) then
-      errors.raise(("'%s' is a group, not a quantity"):format(word), "Give each group by itself.")
-    end
-    counts[#counts + 1] = word
-  end
-  return group.new { counts = counts }
+  if quantities[name] and not paths.find("groups", name:upper()) then return group.new { counts = { name } } end
+  if name:find "," and not is_file(name) then return group.new(require("lupe.events.sets").of_list(name)) end
+  return by_name(name)
 end
 
 ---Makes a group, which lupe.measure takes in place of a name.

@@ -10,6 +10,7 @@
 ---@field groups table<string, lupe.Group> The known groups.
 ---@field quantities table<string, lupe.Quantity> What formulas can read.
 ---@field topology lupe.topology Describes the machine.
+---@field events lupe.events Searches the events that can be counted by name.
 ---@field cpus lupe.cpus Resolves a CPU list.
 ---@field pin lupe.pin Pins the calling thread, or a command.
 ---@field sweep lupe.sweep Clears NUMA nodes of page cache.

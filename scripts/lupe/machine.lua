@@ -84,6 +84,13 @@ function machine.processor()
   return processor
 end
 
+---The constant clock that reference cycles follow, in Hz. On x86 the kernel's delay loop is set to twice that.
+---@return number?
+function machine.nominal_clock()
+  local loops = (files.read(machine.path "/proc/cpuinfo", 8192) or ""):match "\nbogomips%s*: ([%d.]+)"
+  return tonumber(loops) and tonumber(loops) * 1e6 / 2
+end
+
 ---The `machine` entry of a result.
 ---@return { cpu: string, cpu_name: string, host: string, kernel: string, lupe: string }
 function machine.describe()

@@ -30,6 +30,13 @@ local plan = {}
 ---@field forced? lupe.Source
 ---@field preference lupe.Source[]
 
+---@param name string A quantity or an event.
+---@return table<string, number>?
+local function parts_of(name)
+  if quantities[name] then return quantities[name].parts end
+  return require("lupe.events.synonyms").parts(name)
+end
+
 ---Whether a source gives a quantity, whole or as its parts.
 ---@param source lupe.Source
 ---@param name string
@@ -43,7 +50,7 @@ local function ask(source, name, context)
     return false, ask(source, name, { explaining = true }) and { reason = reason } or nil
   end
   local offered, refusal = source.offers(name, context)
-  local parts = not offered and not refusal and quantities[name] and quantities[name].parts or nil
+  local parts = not offered and not refusal and parts_of(name) or nil
   for part in pairs(parts or {}) do
     offered, refusal = source.offers(part, context)
     if not offered then break end
