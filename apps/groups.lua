@@ -30,14 +30,31 @@ return {
   usage = "[OPTIONS] [GROUP...]",
   options = {
     { "--quantities", help = "List what formulas can read instead" },
+    {
+      "--cpu",
+      value = "KEY",
+      help = "Show what they would do on this CPU, such as GenuineIntel-6-8F-8 or zen4",
+    },
+    { "--check", help = "Say whether the files named, Lupe's or LIKWID's, are sound groups" },
     { "--source", value = "NAME", help = "Show what the groups would do with this source forced" },
     lupe.formats.options.json,
   },
   examples = {
     { "lupe groups", "See what can be measured here." },
     { "lupe groups --quantities", "See the names for a group of your own." },
+    { "lupe groups --cpu GenuineIntel-6-8F-8 MEM_DP", "See the events of a group on Sapphire Rapids." },
   },
   main = function(options, names)
+    if options.check then
+      local report, ok = lupe.coverage.check(options, names)
+      io.stdout:write(report)
+      return ok and 0 or 1
+    end
+    if options.cpu then
+      if options.quantities then lupe.errors.raise "--cpu and --quantities exclude each other" end
+      io.stdout:write(lupe.coverage.report(options, names))
+      return 0
+    end
     io.stdout:write(options.quantities and list_quantities(options) or list_groups(options, names))
   end,
 }

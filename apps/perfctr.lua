@@ -14,7 +14,7 @@ return {
       "-g --group",
       value = "GROUP",
       many = true,
-      help = "A group's name or file, or quantities joined by commas; repeatable",
+      help = "A group's name or file, or quantities and events joined by commas; repeatable",
     },
     { "-C --pin", value = "LIST", help = "Pin the threads to these CPUs in order, with a column for each" },
     { "-c --cpus", value = "LIST", help = "Count all that runs on these CPUs, not just the command" },
@@ -43,6 +43,9 @@ return {
     lupe.formats.options.csv,
     lupe.formats.options.json,
     { "-a --list", help = "List the groups" },
+    { "-e --events", help = "List the events" },
+    { "-E --search", value = "WORD", help = "List the events whose names hold this word" },
+    { "-i --info", help = "Show the CPU, its family and its PMUs" },
     { "-H --explain", help = "Show the counts and formulas of the -g groups" },
     { "-f --force" }, -- LIKWID's scripts pass it; the kernel shares the counters, so there is nothing to force
   },
@@ -59,6 +62,10 @@ return {
   main = function(options, command, tool)
     if options.list then
       io.stdout:write(lupe.views.groups(lupe.views.supports { source = options.source }))
+      return 0
+    end
+    if options.events or options.search or options.info then
+      io.stdout:write(lupe.events.report(options, tool.likwid))
       return 0
     end
     if options.cudagroup or options.gpus then options.group = lupe.gpu.add_groups(options) end

@@ -3,5 +3,5 @@ return {
   cpus = { "GenuineIntel-6-3E" },
   likwid = "ivybridgeEP",
   libpfm = { "ivb_ep", "ivbep_unc_" },
-  include = { "common/ivy_bridge", "common/intel_server_memory" },
+  include = { "common/ivy_bridge", "common/bridge_server" },
 }

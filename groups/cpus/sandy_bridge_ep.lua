@@ -3,5 +3,5 @@ return {
   cpus = { "GenuineIntel-6-2D" },
   likwid = "sandybridgeEP",
   libpfm = { "snb_ep", "snbep_unc_" },
-  include = { "common/sandy_bridge", "common/intel_server_memory" },
+  include = { "common/sandy_bridge", "common/bridge_server" },
 }

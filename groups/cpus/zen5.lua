@@ -23,6 +23,14 @@ return {
     ["de_no_dispatch_per_slot.no_ops_from_frontend:c8"] = { event = 0x1A0, umask = 0x01, cmask = 8 },
     ["bp_redirects.resync"] = { event = 0x9F, umask = 0x01 },
   },
+  aliases = {
+    RETIRED_SSE_AVX_FLOPS_ALL = "cpu/event=0x03,umask=0x0F/",
+    RETIRED_SSE_AVX_FLOPS_ALL_BF16 = "fp_ret_sse_avx_ops.bfloat16_flops",
+    RETIRED_SSE_AVX_FLOPS_ALL_SP_SCALAR = "fp_ret_sse_avx_ops.scalar_single_flops",
+    RETIRED_SSE_AVX_FLOPS_ALL_SP_PACKED = "fp_ret_sse_avx_ops.packed_single_flops",
+    RETIRED_SSE_AVX_FLOPS_ALL_DP_SCALAR = "fp_ret_sse_avx_ops.scalar_double_flops",
+    RETIRED_SSE_AVX_FLOPS_ALL_DP_PACKED = "fp_ret_sse_avx_ops.packed_double_flops",
+  },
   quantities = {
     flops_bf16 = "fp_ret_sse_avx_ops.bfloat16_flops",
     flops_sp = { fp_sp_scalar = 1, ["fp_ret_sse_avx_ops.packed_single_flops"] = 1 },

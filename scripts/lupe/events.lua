@@ -44,7 +44,9 @@ end
 ---@param target? lupe.Target
 ---@return lupe.ListedEvent[]
 function events.search(word, target)
-  if word ~= nil and type(word) ~= "string" then errors.raise(("lupe.events takes a word, not a %s"):format(type(word))) end
+  if word ~= nil and type(word) ~= "string" then
+    errors.raise(("lupe.events takes a word, not a %s"):format(type(word)))
+  end
   errors.check_keys("lupe.events", target or {}, { key = "string", cpus = "table" })
   local catalog, normal = require "lupe.events.catalog", require("lupe.events.spelling").normal
   local synonyms, list, seen = require "lupe.events.synonyms", {}, {}
@@ -72,7 +74,9 @@ function events.search(word, target)
     end
   end
   for name, parts in pairs(synonyms.all) do
-    if not seen[normal(name)] and matches(normal(name)) then list[#list + 1] = { name = name, origin = "synonym", means = parts } end
+    if not seen[normal(name)] and matches(normal(name)) then
+      list[#list + 1] = { name = name, origin = "synonym", means = parts }
+    end
   end
   local keys = {}
   for _, event in ipairs(list) do
@@ -81,5 +85,12 @@ function events.search(word, target)
   table.sort(list, function(a, b) return keys[a] < keys[b] end)
   return list
 end
+
+---What `lupe perfctr` prints for -e, -E and -i.
+---@nodoc
+---@param options table
+---@param likwid? boolean
+---@return string
+function events.report(options, likwid) return require("lupe.events.report").of(options, likwid) end
 
 return setmetatable(events --[[@as table]], { __call = function(_, ...) return events.search(...) end }) --[[@as lupe.events]]

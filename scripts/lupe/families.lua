@@ -87,6 +87,10 @@ function families.key(key)
   return sample:find "^0x" and sample or sample .. "-F"
 end
 
+---@param key string
+---@return boolean
+function families.is_x86(key) return not families.key(key):find "^0x" end
+
 ---LIKWID's short name for a CPU, which also names the folder of its groups.
 ---@param key? string
 ---@return string?
@@ -125,15 +129,6 @@ function families.kinds(target)
   end
   -- A model with performance cores alone has the plain PMU.
   return kinds[1] and kinds or { { pmu = "cpu", family = family_files.load(family.kinds.cpu_core) } }
-end
-
----How many general counters a hardware thread has on a core PMU, if its family says.
----@param class string An event's `pmu`.
----@return integer?
-function families.counters(class)
-  for _, kind in ipairs(families.kinds()) do
-    if kind.pmu == class then return kind.family.counters end
-  end
 end
 
 ---@type table<string, lupe.Event>
@@ -279,6 +274,17 @@ local function join(parts)
   }
 end
 
+---Whether a sum has a substitute among several parts. Two of them may be the same event, which would count twice.
+---@param parts table<string, number>
+---@param target lupe.Target
+---@return boolean
+local function overlaps(parts, target)
+  for part in pairs(next(parts, (next(parts))) and parts or {}) do
+    if (families.recipe(part, target) or {}).substitute then return true end
+  end
+  return false
+end
+
 ---@param name string
 ---@param target lupe.Target
 ---@return lupe.Recipe?
@@ -288,7 +294,7 @@ local function event_recipe(name, target)
   local coreless = not target.key and #pmu.find "cpu" == 0
   if synonym and (coreless or not quantities[next(synonym)].pmu) then return nil end
   local events, refusal = require("lupe.events").resolve(name, target)
-  if not events and synonym then return nil end
+  if not events and synonym then return nil, overlaps(synonym, target) and refusal or nil end
   if not events then return nil, coreless and pmu.absence "cpu" or refusal end
   local recipe = { events = {} }
   for _, event in ipairs(events) do

@@ -275,7 +275,9 @@ function group.find(name)
     errors.raise(("a group is a name or a table, not a %s"):format(type(name)))
   end
   ---@cast name string
-  if quantities[name] and not paths.find("groups", name:upper()) then return group.new { counts = { name } } end
+  if quantities[name] and not paths.find("groups", name:upper()) then
+    return group.new { counts = { name } }
+  end
   if name:find "," and not is_file(name) then return group.new(require("lupe.events.sets").of_list(name)) end
   return by_name(name)
 end

@@ -30,7 +30,8 @@ end
 ---@return lupe.LikwidFile
 local function read(path)
   local text, problem = files.read(path, MAX_FILE_SIZE + 1)
-  problem = text and (#text > MAX_FILE_SIZE and "it is larger than a group may be (1 MiB)" or text:find "%z" and "it is not UTF-8 text")
+  problem = text
+      and (#text > MAX_FILE_SIZE and "it is larger than a group may be (1 MiB)" or text:find "%z" and "it is not UTF-8 text")
     or problem
   if problem then return { events = {}, metrics = {}, problems = { { text = problem, fatal = true } } } end
   return require "lupe.likwid_groups.parse"(text)
@@ -59,18 +60,26 @@ local function variables(file, names)
     if event.counter:find "^TMA" then count = ("(%s / c.slots)"):format(count) end
     local plain = event.counter:match "^[^:]*"
     if values[event.counter] ~= nil and values[event.counter] ~= count then
-      table.insert(file.problems, { line = event.line, text = ("the counter %s has an event already"):format(event.counter) })
+      table.insert(
+        file.problems,
+        { line = event.line, text = ("the counter %s has an event already"):format(event.counter) }
+      )
     end
     for _, name in ipairs { event.counter, plain ~= event.counter and plain or nil } do
-      values[name] = (values[name] == nil or values[name] == count) and not event.spelled:find "^MERGE:" and count
+      values[name] = (values[name] == nil or values[name] == count)
+        and not event.spelled:find "^MERGE:"
+        and count
     end
   end
   return function(name)
     local constant = CONSTANTS[name:upper()]
     if constant then return tostring(constant()) end
     local value = values[name:upper()]
-    if value == false then return nil, ("the formula reads %s, which stands for no single event"):format(name) end
-    return value, not value and ("the formula reads %s, which the event set does not have"):format(name) or nil
+    if value == false then
+      return nil, ("the formula reads %s, which stands for no single event"):format(name)
+    end
+    return value,
+      not value and ("the formula reads %s, which the event set does not have"):format(name) or nil
   end
 end
 
@@ -90,7 +99,16 @@ local function analyse(path)
     local expression, problem = translate(metric.formula, variable)
     if metric.formula:find "^ " then problem = "a formula may not hold spaces" end
     formulas[i] = { expression = expression, problem = problem }
-    if problem then table.insert(file.problems, { line = metric.line, text = ("%s: %s"):format(metric.label, problem), metric = true }) end
+    if problem then
+      table.insert(
+        file.problems,
+        {
+          line = metric.line,
+          text = ("%s: %s"):format(require("lupe.text").shorten(metric.label, 50), problem),
+          metric = true,
+        }
+      )
+    end
   end
   return file, definition, formulas
 end
@@ -111,7 +129,8 @@ end
 ---@param expression string
 ---@return function
 local function compile(path, metric, expression)
-  local source, code = ("=%s:%d"):format(path, metric.line), ("return function(c) return %s end"):format(expression)
+  local source, code =
+    ("=%s:%d"):format(path, metric.line), ("return function(c) return %s end"):format(expression)
   require("lupe.chunks")[source] = code
   return assert(load(code, source, "t", require("lupe.likwid_groups.formula").environment))()
 end
@@ -143,8 +162,11 @@ function likwid_groups.load(path)
   end
   local group = require("lupe.group").new(definition)
   for i, metric in ipairs(group.metrics) do
-    local problem = formulas[i].problem and ("%s:%d: %s"):format(path, file.metrics[i].line, formulas[i].problem)
-    if problem then metric.formula, metric.reads, metric.may_read = function() error(problem, 0) end, {}, {} end
+    local problem = formulas[i].problem
+      and ("%s:%d: %s"):format(path, file.metrics[i].line, formulas[i].problem)
+    if problem then
+      metric.formula, metric.reads, metric.may_read = function() error(problem, 0) end, {}, {}
+    end
   end
   group.file = path
   return group

@@ -26,6 +26,7 @@ local sources = {}
 ---@field source? string The source that is forced.
 ---@field cpus? integer[] The work is counted on these CPUs only.
 ---@field mode? lupe.Mode
+---@field key? string The question is about this other CPU, with all its PMUs and every right.
 ---@field explaining? boolean The answer only words a message, so it should cost nothing.
 
 ---@class lupe.Refusal

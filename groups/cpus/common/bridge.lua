@@ -20,6 +20,7 @@ return {
     ["DTLB_STORE_MISSES.WALK_DURATION"] = { event = 0x49, umask = 0x04 },
     ["ITLB_MISSES.WALK_DURATION"] = { event = 0x85, umask = 0x04 },
   },
+  aliases = { L2_RQSTS_MISS = "cpu/event=0x24,umask=0xAA/" },
   quantities = {
     fp_dp_scalar = issued "FP_COMP_OPS_EXE.SSE_SCALAR_DOUBLE",
     fp_sp_scalar = issued "FP_COMP_OPS_EXE.SSE_SCALAR_SINGLE",

@@ -29,6 +29,19 @@ return {
     ["topdown-fetch-lat"] = metric("topdown-fetch-lat", 0x86),
     ["topdown-mem-bound"] = metric("topdown-mem-bound", 0x87),
   },
+  aliases = {
+    ARITH_FPDIV_COUNT = "ARITH.DIV_ACTIVE:u0x01:e1",
+    ARITH_IDIV_COUNT = "ARITH.DIV_ACTIVE:u0x08:e1",
+    ARITH_IDIV_ACTIVE = "ARITH.DIV_ACTIVE:u0x08", -- libpfm 4.13 leaves out its counter mask
+    L2_REQUEST_ALL = "L2_RQSTS.REFERENCES",
+    L2_REQUEST_MISS = "L2_RQSTS.MISS",
+    OFFCORE_RESPONSE_0_OPTIONS = "cpu/event=0x2A,umask=0x01/",
+    OFFCORE_RESPONSE_1_OPTIONS = "cpu/event=0x2A,umask=0x01/",
+    HEAVY_OPS = "topdown-heavy-ops",
+    BR_MISPREDICT = "topdown-br-mispredict",
+    FETCH_LATENCY = "topdown-fetch-lat",
+    MEM_BOUND = "topdown-mem-bound",
+  },
   quantities = {
     divides = { "ARITH.DIV_ACTIVE:e1", substitute = "the times that the divider became busy" },
     divider_cycles = "ARITH.DIV_ACTIVE",

@@ -1,5 +1,6 @@
 -- Intel's architectural events. The kernel puts the first three on fixed counters.
 return {
+  include = { "common/likwid_intel" },
   events = {
     ["INST_RETIRED.ANY"] = { event = 0xC0, width = 0 },
     ["CPU_CLK_UNHALTED.THREAD"] = { event = 0x3C, width = 0 },

@@ -3,6 +3,7 @@ local DISPATCHED = "operations as dispatched, with those of wrong paths"
 local NO_WRITE_BACKS = "Zen has no event for the write-backs of its caches"
 
 return {
+  include = { "common/likwid_zen" },
   counters = 6,
   events = {
     ex_ret_instr = { event = 0xC0 },

@@ -8,6 +8,11 @@ return {
     ["l2_request_g1.rd_blk_x"] = { event = 0x60, umask = 0x40 },
     ["l3_comb_clstr_state.request_miss"] = { pmu = "amd_l3", event = 0x06, umask = 0x01 },
   },
+  aliases = {
+    DATA_CACHE_REFILLS_ALL = "cpu/event=0x43,umask=0x5B/",
+    DATA_CACHE_REFILLS_LOCAL_ALL = "cpu/event=0x43,umask=0x0B/",
+    HWPREF_DATA_CACHE_FILLS_LOCAL_ALL = "cpu/event=0x5A,umask=0x0B/",
+  },
   quantities = {
     uops_issued = "uops_dispatched",
     uops_retired = "ex_ret_cops",

@@ -69,7 +69,9 @@ function READERS.LUPE_EVENTS(target)
   return entries
 end
 
-function READERS.libpfm(target) return require("lupe.events.libpfm").entries(families.find(target.key), target) end
+function READERS.libpfm(target)
+  return require("lupe.events.libpfm").entries(families.find(target.key), target)
+end
 
 ---The origins, in the order of search.
 catalog.origins = { "family", "kernel", "sysfs", "LUPE_EVENTS", "libpfm" }

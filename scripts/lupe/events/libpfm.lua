@@ -49,7 +49,9 @@ function libpfm.tables(family, target)
   for _, known in ipairs((own or detect) and core.pfm.tables() or {}) do
     -- Of the tables for the instances of one unit, the first stands for all.
     local shared = prefix and known.name:sub(1, #prefix) == prefix and not known.name:find "[1-9]%d*$"
-    if known.name == own or shared or known.name == prefix or detect and known.native then list[#list + 1] = known end
+    if known.name == own or shared or known.name == prefix or detect and known.native then
+      list[#list + 1] = known
+    end
   end
   return list
 end

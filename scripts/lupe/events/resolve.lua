@@ -123,15 +123,21 @@ end
 ---@return lupe.Event[]
 ---@return lupe.Refusal?
 local function look_up(spelled, target)
+  local direct = unnamed(spelled, target)
+  if direct then return { direct } end
   local base, boxes, found, kinds = spelled.base or "", box_of(spelled), {}, families.kinds(target)
   if boxes or spelled.pmu and spelled.pmu ~= "cpu" then
     local wanted = " " .. table.concat(boxes or { pmu.class(spelled.pmu) }, " ") .. " "
     return { catalog.find(base, target, function(class) return wanted:find(" " .. class .. " ", 1, true) end) }
   end
   for _, kind in ipairs(kinds) do
-    local event = catalog.find(base, target, function(class)
-      return class == kind.pmu or GENERIC[class] or not (is_core(class) or spelled.counter or spelled.pmu)
-    end)
+    local event = catalog.find(
+      base,
+      target,
+      function(class)
+        return class == kind.pmu or GENERIC[class] or not (is_core(class) or spelled.counter or spelled.pmu)
+      end
+    )
     if event and not is_core(event.pmu) then return { event } end
     found[#found + 1] = event
   end
@@ -145,15 +151,16 @@ end
 ---LIKWID's name for an event may stand for another spelling, which the family gives.
 ---@param spelled lupe.Spelling
 ---@param target lupe.Target
----@return lupe.Spelling
+---@return lupe.Spelling?
 local function translate(spelled, target)
-  local other = spelled.base and families.find(target.key).aliases[spelling.normal(spelled.base)]
+  local base = spelled.base
+  local other = base and not base:find "[.:]" and families.kinds(target)[1].family.aliases[base:upper()]
   local meant = other and spelling.parse(other)
-  if not meant then return spelled end
+  if not meant then return nil end
   for term, value in pairs(spelled.terms) do
     meant.terms[term] = value
   end
-  meant.modes, meant.counter = spelled.modes, spelled.counter
+  meant.modes, meant.counter, meant.pmu = spelled.modes, spelled.counter, spelled.pmu or meant.pmu
   return meant
 end
 
@@ -182,13 +189,18 @@ end
 return function(name, target)
   local spelled, problem = spelling.parse(name)
   if not spelled then return nil, { reason = ("cannot read the event '%s': %s"):format(name, problem) } end
-  spelled = translate(spelled, target)
-  local found, refusal = { unnamed(spelled, target) }, nil
-  if not found[1] then
+  local meant = translate(spelled, target)
+  local found, refusal = meant and look_up(meant, target) or {}, nil
+  if meant and found[1] then
+    spelled = meant
+  else
     found, refusal = look_up(spelled, target)
   end
   if not found[1] then return nil, refusal or unknown(spelled.base, target) end
-  local changed = next(spelled.terms) or spelled.pmu or box_of(spelled) or spelled.modes and spelled.modes ~= "user"
+  local changed = next(spelled.terms)
+    or spelled.pmu
+    or box_of(spelled)
+    or spelled.modes and spelled.modes ~= "user"
   for i, known in ipairs(found) do
     if GENERIC[known.pmu] and next(spelled.terms) then
       return nil, { reason = ("the generic event %s takes no terms"):format(known.name) }

@@ -13,7 +13,9 @@ local MAX_EVENTS = 1000
 ---@param listed? boolean It stands among others, where no group may.
 ---@return boolean
 function sets.is_event(word, listed)
-  if word:find "[:/.]" or listed and word:find "[%u-]" or require("lupe.events.synonyms").parts(word) then return true end
+  if word:find "[:/.]" or listed and word:find "[%u-]" or require("lupe.events.synonyms").parts(word) then
+    return true
+  end
   return require("lupe.events").resolve(word) ~= nil
 end
 
@@ -22,11 +24,15 @@ end
 ---@return lupe.GroupDefinition
 ---@return table<string, string> names By word.
 function sets.definition(words)
-  if #words > MAX_EVENTS then errors.raise(("a group may have %d events, not %d"):format(MAX_EVENTS, #words)) end
+  if #words > MAX_EVENTS then
+    errors.raise(("a group may have %d events, not %d"):format(MAX_EVENTS, #words))
+  end
   local definition, names, uses = { counts = {}, events = {} }, {}, { time = 1 }
   for _, word in ipairs(words) do
     local spelled, problem = spelling.parse(word)
-    if not spelled and not word:find ":%u" then errors.raise(("cannot read the event '%s': %s"):format(word, problem)) end
+    if not spelled and not word:find ":%u" then
+      errors.raise(("cannot read the event '%s': %s"):format(word, problem))
+    end
     if not names[word] then
       names[word] = spelled and (spelled.label or spelled.counter and spelled.base) or word
       uses[names[word]] = (uses[names[word]] or 0) + 1

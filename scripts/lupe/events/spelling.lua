@@ -198,7 +198,9 @@ end
 ---@return string[]
 function spelling.split(list)
   local words = {}
-  local shielded = list:gsub("[{}]", ""):gsub("/[^/]*/", function(terms) return (terms:gsub("%s", ""):gsub(",", "\0")) end)
+  local shielded = list
+    :gsub("[{}]", "")
+    :gsub("/[^/]*/", function(terms) return (terms:gsub("%s", ""):gsub(",", "\0")) end)
   for word in shielded:gmatch "[^,%s]+" do
     words[#words + 1] = word:gsub("%z", ",")
   end

@@ -22,7 +22,8 @@ local TERMS = {
   SliceId = "sliceid",
   ThreadMask = "threadmask",
 }
-local REGISTERS = { [0x1A6] = "offcore_rsp", [0x1A7] = "offcore_rsp", [0x3F6] = "ldlat", [0x3F7] = "frontend" }
+local REGISTERS =
+  { [0x1A6] = "offcore_rsp", [0x1A7] = "offcore_rsp", [0x3F6] = "ldlat", [0x3F7] = "frontend" }
 local UNITS = {
   cbo = "uncore_cbox",
   sbo = "uncore_sbox",
@@ -68,7 +69,12 @@ local function entry_of(item, core_pmu)
     terms = { event = 0xFF }
   end
   local description = item.BriefDescription or item.PublicDescription
-  return { name = item.EventName, pmu = class, terms = terms, description = description and tostring(description) }
+  return {
+    name = item.EventName,
+    pmu = class,
+    terms = terms,
+    description = description and tostring(description),
+  }
 end
 
 ---@param path string
@@ -82,7 +88,11 @@ local function read(path)
     document, problem = json.decode(text)
   end
   if type(document) ~= "table" then
-    errors.raise(("cannot read the event list %s: %s"):format(path, problem or "it holds no list"), nil, { where = false })
+    errors.raise(
+      ("cannot read the event list %s: %s"):format(path, problem or "it holds no list"),
+      nil,
+      { where = false }
+    )
   end
   return document
 end
@@ -132,9 +142,12 @@ local function add(entries, path, core_pmu, key)
   local standard
   for _, file in ipairs(json_files(path)) do
     local document = read(file)
-    local items = document.product_configuration and telemetry_items(document, key) or document.Events or document
+    local items = document.product_configuration and telemetry_items(document, key)
+      or document.Events
+      or document
     -- Intel's two lists for a hybrid CPU tell their kind of core only by their names.
-    local class = core_pmu == "hybrid" and (file:find "mont_core[^/]*$" and "cpu_atom" or "cpu_core") or core_pmu
+    local class = core_pmu == "hybrid" and (file:find "mont_core[^/]*$" and "cpu_atom" or "cpu_core")
+      or core_pmu
     for _, item in ipairs(type(items) == "table" and items or {}) do
       if type(item) == "table" and item.ArchStdEvent then
         standard = standard or standard_events(path)

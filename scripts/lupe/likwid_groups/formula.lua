@@ -8,7 +8,15 @@ local UNARY = { cbrt = "cbrt", arcsin = "math.asin", arccos = "math.acos", arcta
 for name in ("abs floor ceil sqrt exp log sin cos tan asin acos atan"):gmatch "%S+" do
   UNARY[name] = "math." .. name
 end
-local VARIADIC = { min = "math.min", max = "math.max", sum = "sum", avg = "mean", mean = "mean", median = "median", var = "variance" }
+local VARIADIC = {
+  min = "math.min",
+  max = "math.max",
+  sum = "sum",
+  avg = "mean",
+  mean = "mean",
+  median = "median",
+  var = "variance",
+}
 
 local function sum(...)
   local total = 0
@@ -60,7 +68,9 @@ end
 local function stuck(self, expected)
   local rest = self.text:sub(self.at, self.at + 15)
   if rest == "" then error(("the formula ends where %s should follow"):format(expected), 0) end
-  if rest:find "^%)" and self.depth == 0 then error("the formula closes a parenthesis that it has not opened", 0) end
+  if rest:find "^%)" and self.depth == 0 then
+    error("the formula closes a parenthesis that it has not opened", 0)
+  end
   error(("the formula has '%s' where %s should be"):format(rest, expected), 0)
 end
 
@@ -72,7 +82,9 @@ local expression
 ---@return string
 local function arguments(self, many)
   self.depth = self.depth + 1
-  if self.depth > MAX_DEPTH then error(("the formula nests more than %d parentheses"):format(MAX_DEPTH), 0) end
+  if self.depth > MAX_DEPTH then
+    error(("the formula nests more than %d parentheses"):format(MAX_DEPTH), 0)
+  end
   local list = { expression(self) }
   while many and take(self, ",") do
     list[#list + 1] = expression(self)

@@ -18,14 +18,24 @@ local SECTIONS = { EVENTSET = true, METRICS = true, LONG = true, LUA = true }
 local function read_event(file, line, number)
   local counter, name = line:gsub("%s+#.*", ""):match "^(%w[%w_:=]*)%s+([%w_.:=-]+)$"
   if not counter then
-    table.insert(file.problems, { line = number, text = "an event's line is a counter and a name, as in 'PMC0 L1D_REPLACEMENT'" })
+    table.insert(
+      file.problems,
+      { line = number, text = "an event's line is a counter and a name, as in 'PMC0 L1D_REPLACEMENT'" }
+    )
   elseif counter:find "^GPU%d" then
-    file.problems[1] = { line = number, text = "it is a group of GPU events, which Lupe does not count", fatal = true }
+    file.problems[1] =
+      { line = number, text = "it is a group of GPU events, which Lupe does not count", fatal = true }
   elseif not spelling.is_counter(counter:match "^[^:]*") then
-    table.insert(file.problems, { line = number, text = ("'%s' is not the name of a counter"):format(counter) })
+    table.insert(
+      file.problems,
+      { line = number, text = ("'%s' is not the name of a counter"):format(counter) }
+    )
   else
     local event, options = name:match "^([^:]*)(.*)$"
-    table.insert(file.events, { counter = counter:upper(), spelled = event .. ":" .. counter .. options, line = number })
+    table.insert(
+      file.events,
+      { counter = counter:upper(), spelled = event .. ":" .. counter .. options, line = number }
+    )
   end
 end
 
@@ -37,7 +47,11 @@ local function read_metric(file, line, number)
   local label = line:sub(1, -#formula - 1):gsub("%s+", " "):gsub(" $", "")
   if label == "" then
     table.insert(file.problems, { line = number, text = "a metric's line is a name and a formula" })
-  elseif (" " .. label):find " [-+*/^]$" or formula:find "^[*/^]" then
+  elseif
+    (" " .. label):find " [-+*/^]$"
+    or label:gsub("%b()", ""):find "%(.*[-+*/^(]$"
+    or formula:find "^[*/^]"
+  then
     -- The last word alone may be a sound formula, and would give a wrong number.
     table.insert(file.metrics, { label = label, formula = " " .. formula, line = number })
   else

@@ -35,7 +35,8 @@ local function temperatures()
   return by_socket
 end
 
-function energy.offers(name)
+function energy.offers(name, context)
+  if context.key then return name == "energy_pkg" and require("lupe.families").is_x86(context.key) end
   if name == "temperature" then
     if next(temperatures()) then return true end
     return false, { reason = "the kernel shows no temperature of a socket" }

@@ -18,7 +18,9 @@ local function translator() return core.prefix .. "/lib/lupe/lupe-exact" end
 
 function exact.offers(name, context)
   if not core.tally.kinds[name] then return false end
-  if jit.arch ~= "x64" then return false, { reason = "the exact source is available on x86-64 only" } end
+  local is_x86 = jit.arch == "x64"
+  if context.key then is_x86 = require("lupe.families").is_x86(context.key) end
+  if not is_x86 then return false, { reason = "the exact source is available on x86-64 only" } end
   local counted = context.in_process and core.tally.translated_kinds()
   if counted and not counted[name] then
     return false, { reason = ("the measurement that this process runs under does not count %s"):format(name) }

@@ -6,11 +6,13 @@ local known = {}
 
 ---@param name string
 ---@param cpus? integer[] The work stays on these.
+---@param cpu? string The key of another CPU.
 ---@return lupe.Recipe?
 ---@return lupe.Refusal?
-local function recipe_of(name, cpus)
+local function recipe_of(name, cpus, cpu)
   local quantity = require("lupe.quantities")[name]
   if quantity and not quantity.pmu then return nil end
+  if cpu then return require("lupe.families").recipe(name, { key = cpu }) end
   local key = cpus and name .. " " .. table.concat(cpus, ",") or name
   known[key] = known[key] or { require("lupe.families").recipe(name, { cpus = cpus }) }
   return known[key][1], known[key][2]
@@ -40,12 +42,12 @@ local function has_better_source(name, context)
 end
 
 function hardware.offers(name, context)
-  local recipe, refusal = recipe_of(name, context.cpus)
+  local recipe, refusal = recipe_of(name, context.cpus, context.key)
   if not recipe then return false, refusal end
   if recipe.substitute and has_better_source(name, context) then
     return false, { reason = ("in place of %s, this CPU counts %s"):format(name, recipe.substitute) }
   end
-  if context.explaining then return true end
+  if context.explaining or context.key then return true end
   return require("lupe.perf").can_count(recipe, context.mode)
 end
 
