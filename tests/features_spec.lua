@@ -101,6 +101,28 @@ describe("lupe features", function()
     )
   end)
 
+  it("restores the registers of CPUs that went offline with SMT", function()
+    local tree = machine()
+    local before = tree:snapshot()
+    local code = [[
+      local open = io.open
+      local function folder(cpu, gone) return lupe.machine.path("/dev/cpu/" .. cpu .. (gone and ".gone" or "")) end
+      function io.open(path, mode)
+        local switching = path:find "smt/control" and mode:find "w"
+        for cpu = 4, switching and 7 or 0 do
+          local gone = not lupe.files.exists(folder(cpu))
+          assert(os.rename(folder(cpu, gone), folder(cpu, not gone)))
+        end
+        return open(path, mode)
+      end
+      lupe.features.with({ SMT = false, HW_PREFETCHER = false }, function()
+        local states = lupe.features.read().HW_PREFETCHER.states
+        print(states[3], states[4])
+      end)]]
+    assert.equal("off\tnil\n", tree:ok { "-e", code })
+    assert.same(before, tree:snapshot())
+  end)
+
   it("does the same from Lua", function()
     local tree = machine()
     local code = [[

@@ -64,6 +64,21 @@ describe("a held setting", function()
     end)
   end
 
+  it("comes back when Ctrl-C returns to the prompt", function()
+    local steps = {
+      "<lupe> ",
+      ">frequency.with({ max = 2 }, function() print('be' .. 'gun') while true do end end)\\015",
+      "<begun\n~\n>\\003\n<interrupted\n<lupe> ",
+      ">frequency.read().policies[1].max * 111\\015",
+      "<333\n<lupe> \n>\\004\n",
+    }
+    local options = { through = { support.program "typist" }, stdin = table.concat(steps, "\n") }
+    options.env = { TERM = "xterm", INPUTRC = "/dev/null" }
+    local run = tree:lupe({}, options)
+    assert.equal(0, run.status, run.out)
+    is_as_before()
+  end)
+
   it("gives what the function returns, and leaves no handler behind", function()
     local run = tree:lupe {
       "-e",

@@ -1,5 +1,7 @@
--- Builds machines for $LUPE_SYSROOT: two sockets of two cores with two threads. CPU n + 4 shares the core of CPU n.
+-- Gives the two-socket machine of support.machines sensors and settings, and runs Lupe on it.
+-- CPU n + 4 shares the core of CPU n.
 local lfs = require "lfs"
+local machines = require "support.machines"
 local support = require "support"
 
 local sysfs = { CPU = "/sys/devices/system/cpu/" }
@@ -10,13 +12,7 @@ Tree.__index = Tree
 -- Writes files, named from `folder` on.
 function Tree:put(folder, contents)
   for name, content in pairs(contents) do
-    local path = self.root .. folder .. name
-    for after in path:gmatch "[^/]()/" do
-      lfs.mkdir(path:sub(1, after))
-    end
-    local file = assert(io.open(path, "wb"))
-    file:write(type(content) == "number" and ("%.17g"):format(content) or content, "\n")
-    file:close()
+    machines.tree({ [folder .. name] = content }, self.root)
   end
   return self
 end
@@ -152,30 +148,22 @@ end
 
 -- `processor` is such as "GenuineIntel 6 143".
 function sysfs.machine(processor)
-  local tree = setmetatable({ root = support.folder() }, Tree)
   local vendor, family, model = (processor or "GenuineIntel 6 143"):match "(%a+) (%d+) (%d+)"
-  local info =
-    "processor\t: 0\nvendor_id\t: %s\ncpu family\t: %s\nmodel\t\t: %s\nmodel name\t: Test CPU\nstepping\t: 1"
-  tree:put(
-    "/proc/",
-    { cpuinfo = info:format(vendor, family, model), ["sys/kernel/random/boot_id"] = "first" }
-  )
-  tree:put(sysfs.CPU, { online = "0-7" })
+  local files = {
+    ["/proc/cpuinfo"] = ("processor : 0\nvendor_id : %s\ncpu family : %s\nmodel : %s"):format(
+      vendor,
+      family,
+      model
+    ),
+    ["/proc/sys/kernel/random/boot_id"] = "first",
+  }
   for cpu = 0, 7 do
-    local core, socket = cpu % 4, math.floor(cpu % 4 / 2)
-    tree:put(("%scpu%d/topology/"):format(sysfs.CPU, cpu), {
-      physical_package_id = socket,
-      core_id = core % 2,
-      thread_siblings_list = core .. "," .. core + 4,
-      thread_siblings = ("%x"):format(0x11 * 2 ^ core),
-      core_siblings_list = socket == 0 and "0-1,4-5" or "2-3,6-7",
-      core_siblings = socket == 0 and "33" or "cc",
-    })
+    files[("%scpu%d/topology/thread_siblings_list"):format(sysfs.CPU, cpu)] = cpu % 4 .. "," .. cpu % 4 + 4
   end
-  return tree
+  return setmetatable({ root = machines.two_sockets(files) }, Tree)
 end
 
-local RECORDED = support.root .. "/../shared/data/machines/sysfs/"
+local RECORDED = machines.recorded_folder .. "sysfs/"
 
 -- The names of the recorded machines, which may be absent.
 function sysfs.recorded_names()
@@ -186,22 +174,9 @@ function sysfs.recorded_names()
   return names
 end
 
--- A copy of the CPU files of a recorded machine, or nil.
+-- A copy of a recorded machine.
 function sysfs.recorded(name)
-  local archive, root = RECORDED .. name .. ".tar.bz2", support.folder()
-  if not lfs.attributes(archive) then return nil end
-  local wanted = { "--wildcards", "*/sys/devices/system/cpu", "*/proc" }
-  local run = support.run {
-    "tar",
-    "xf",
-    archive,
-    "-C",
-    root,
-    "--strip-components=1",
-    "--exclude=cache",
-    unpack(wanted),
-  }
-  assert(run.status == 0, run.err)
+  local root = machines.recorded("sysfs/" .. name .. ".tar.bz2").LUPE_SYSROOT
   support.run { "chmod", "-R", "u+w", root }
   return setmetatable({ root = root }, Tree)
 end

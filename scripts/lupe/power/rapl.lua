@@ -85,16 +85,16 @@ function rapl.perf()
   local sensors, by_cpu = {}, nil
   for _, event in ipairs(EVENTS) do
     local pmu, path = PMUS .. event[1], ("%s%s/events/%s"):format(PMUS, event[1], event[2])
-    ---@type any
     local config = tonumber((machine.read(path) or ""):match "event=(%w+)")
     local kind, scale = config and machine.number(pmu .. "/type"), config and machine.number(path .. ".scale")
     for _, cpu in ipairs(kind and scale and cpus.read(pmu .. "/cpumask") or {}) do
+      local request = { type = kind, config = config, pid = -1, cpu = cpu }
       by_cpu = by_cpu or select(2, sockets.find())
       sensors[#sensors + 1] = {
         domain = event[3],
         socket = by_cpu[cpu] and by_cpu[cpu].index or 0,
         open = function()
-          return open_event({ type = kind, config = config, pid = -1, cpu = cpu }, scale --[[@as number]])
+          return open_event(request, scale --[[@as number]])
         end,
       }
     end
