@@ -107,6 +107,12 @@ static int next_thread(lua_State *L)
     return 4;
 }
 
+static int records_threads(lua_State *L)
+{
+    lua_pushboolean(L, counter_records_threads());
+    return 1;
+}
+
 static int close_event(lua_State *L)
 {
     struct handle *handle = luaL_checkudata(L, 1, CLASS);
@@ -123,7 +129,8 @@ LUPE_BINDING(counter)
         {"enable", enable},           {"read", read_event},   {"read_group", read_group}, {"map", map},
         {"next_thread", next_thread}, {"close", close_event}, {"__gc", close_event},      {NULL, NULL},
     };
-    static const luaL_Reg functions[] = {{"open", open_event}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"open", open_event}, {"records_threads", records_threads}, {NULL, NULL}};
     define_class(L, CLASS, methods);
     luaL_newlib(L, functions);
     set_number(L, "max_group", COUNTER_MAX_GROUP);

@@ -19,8 +19,10 @@ static int wait_for(lua_State *L)
     double seconds = luaL_checknumber(L, 2);
     int signal = vigil_wait(vigil, (int64_t)((seconds < longest ? seconds : longest) * 1e9));
     lua_pushboolean(L, vigil->ended);
+    if (!signal)
+        return 1;
     lua_pushinteger(L, signal);
-    return signal ? 2 : 1;
+    return 2;
 }
 
 static int end(lua_State *L)

@@ -4,10 +4,12 @@
 
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { SPARE_DESCRIPTORS = 64 }; // for the files that are opened after the last counter
@@ -94,6 +96,35 @@ void counter_unmap(struct counter_ring *ring)
     if (ring->mapping)
         munmap(ring->mapping, ring->size);
     ring->mapping = NULL;
+}
+
+static bool run_empty_child(void)
+{
+    pid_t child = vfork(); // NOLINT(clang-analyzer-*.vfork, clang-analyzer-unix.Vfork): the child only exits
+    if (child == 0)
+        _exit(0);
+    return child > 0 && (TEMP_FAILURE_RETRY(waitpid(child, NULL, 0)) > 0 || errno == ECHILD);
+}
+
+bool counter_records_threads(void)
+{
+    struct counter_request request = {.type = PERF_TYPE_SOFTWARE,
+                                      .config = {PERF_COUNT_SW_DUMMY},
+                                      .cpu = sched_getcpu(),
+                                      .user_only = true};
+    int anchor = counter_open(&request); // keeps the kernel from swapping the child's events for ours
+    request.inherit = request.by_thread = true;
+    int counter = counter_open(&request);
+    struct counter_ring ring = {0};
+    struct counter_thread thread;
+    bool records = anchor >= 0 && counter >= 0 && counter_map(counter, 1, &ring) == 0 && run_empty_child() &&
+                   counter_next_thread(&ring, &thread) == 1;
+    counter_unmap(&ring);
+    if (counter >= 0)
+        close(counter);
+    if (anchor >= 0)
+        close(anchor);
+    return records;
 }
 
 // A record may wrap round the end of the buffer.

@@ -54,5 +54,8 @@ int counter_read_group(int leader, struct counter_group_reading *reading);
 int counter_map(int counter, size_t pages, struct counter_ring *ring);
 void counter_unmap(struct counter_ring *ring);
 
+// Whether this kernel writes those records at all. Debian's 6.1 accepts the request and writes none.
+bool counter_records_threads(void);
+
 // Takes the next ended thread: 1, 0 if there is none, or -ENOBUFS if the kernel may have dropped some.
 int counter_next_thread(struct counter_ring *ring, struct counter_thread *thread);

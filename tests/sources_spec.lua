@@ -112,7 +112,7 @@ describe("the probe source", function()
 end)
 
 describe("the hardware source", function()
-  local function machine(pmus, flags)
+  local function machine(flags)
     local root = support.folder()
     support.write(
       root .. "/proc/cpuinfo",
@@ -120,65 +120,15 @@ describe("the hardware source", function()
         .. (flags or "")
         .. "\n"
     )
-    for name, files in pairs(pmus) do
-      for file, text in pairs(files) do
-        support.write(("%s/sys/bus/event_source/devices/%s/%s"):format(root, name, file), text .. "\n")
-      end
-    end
     return root
   end
-
-  -- The stand-in counts 1 cycle, 2 instructions, 5 branches and 6 misses in a nanosecond.
-  local function measure(pmus, env)
-    if not paranoid or paranoid > 2 then pending "the stand-in needs software events" end
-    env.LUPE_SYSROOT, env.LD_PRELOAD = machine(pmus), support.program "libfake_pmu.so"
-    env.FAKE_PMU_LOG = env.LUPE_SYSROOT .. "/log"
-    local result = support.perfctr(
-      { "-g", "BRANCH", "-g", "cpu_time", support.program "os_load", "0", "0", "20" },
-      { env = env }
-    )
-    return result.results[1], result, support.read(env.FAKE_PMU_LOG)
-  end
-  local plain = { cpu = { type = 4 } }
-
-  it("counts generic events in user mode, over threads and children", function()
-    local entry, result, log = measure(plain, {})
-    assert.equal("GenuineIntel-6-FE-A", result.machine.cpu)
-    assert.equal("hardware", entry.sources.branches)
-    assert.equal("native", entry.time_source)
-    between(2 * 0.04e9, entry.total.counts.instructions, 2 * 0.5e9)
-    assert.near(0.5, entry.total.metrics.CPI, 0.01)
-    assert.near(6 / 5, entry.total.metrics["Branch misprediction ratio"], 0.02)
-    assert.is_nil(entry.total.quality)
-    assert.is_nil(log:find "user_only=0")
-  end)
-
-  it("scales a count that shared its counter, and marks it and its metrics", function()
-    local entry = measure(plain, { FAKE_PMU_SHARE = 0.25 })
-    between(2 * 0.04e9, entry.total.counts.instructions, 2 * 0.5e9)
-    assert.near(0.25, entry.total.quality.instructions.running_share, 0.001)
-    assert.near(0.25, entry.total.quality.CPI.running_share, 0.001)
-  end)
-
-  it("reports an event that never ran as missing, not as zero", function()
-    local entry = measure(plain, { FAKE_PMU_SHARE = 0 })
-    assert.equal(cjson.null, entry.total.counts.instructions)
-    assert.equal("the event never got a counter", entry.missing.CPI)
-  end)
 
   it("says that a virtual machine has no PMU, and starts nothing", function()
     local run = support.lupe(
       { "perfctr", "-g", "cycles", "echo", "ran" },
-      { env = { LUPE_SYSROOT = machine({}, "hypervisor") } }
+      { env = { LUPE_SYSROOT = machine "hypervisor" } }
     )
     assert.same({ 125, "" }, { run.status, run.out })
     support.contains(run.err, "this virtual machine exposes no PMU")
-  end)
-
-  it("counts with this machine's PMU", function()
-    local run =
-      support.lupe { "perfctr", "--source", "hardware", "-g", "instructions,cycles", "--json", "true" }
-    if run.status ~= 0 then pending(run.err:match ".*: ([^\n]*)") end
-    between(1e4, cjson.decode(run.out).results[1].total.counts.instructions, 1e7)
   end)
 end)

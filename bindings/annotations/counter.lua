@@ -5,6 +5,7 @@
 
 ---@class lupe.core.counter
 ---@field open fun(request: lupe.core.CounterRequest, leader?: lupe.core.Counter): lupe.core.Counter?, string?, integer?
+---@field records_threads fun(): boolean Whether `by_thread` works on this kernel. It starts a child to find out.
 ---@field max_group integer The most members that `read_group` reads.
 ---@field page_size integer
 

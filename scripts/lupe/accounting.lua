@@ -11,6 +11,11 @@ local accounting = {}
 ---@field seconds? boolean
 
 local ONLY_AT_THE_END = { reason = "the kernel tells it only for a command that has ended" }
+local FINEST_SPLIT = 0.25 -- seconds
+local TOO_COARSE = {
+  reason = "the kernel tells it in ticks of 10 ms",
+  remedy = "A timeline has it for intervals from 250 ms on.",
+}
 
 ---Where a quantity comes from while the work goes on.
 ---@param quantity lupe.KernelQuantity
@@ -94,6 +99,19 @@ local function tree_meter(accounted, pid)
   return { begin = begin, poll = poll, add = add, close = tree.close }
 end
 
+---Reading /proc costs more than all the rest of a sample. In short intervals it is not done for the split of CPU time
+---alone, which its ticks would hardly show.
+---@param accounted lupe.Accounted
+---@param refused table<string, lupe.Refusal>
+local function drop_split(accounted, refused)
+  for _, quantity in pairs(accounted) do
+    if quantity.recipe then return end
+  end
+  for name in pairs(accounted) do
+    accounted[name], refused[name] = nil, TOO_COARSE
+  end
+end
+
 ---@param known lupe.Accounted The kernel source's quantities.
 ---@param request lupe.Request
 ---@return lupe.Session
@@ -103,6 +121,9 @@ function accounting.session(known, request)
     local route, refusal = accounting.route(known[name], mode)
     items[#items + 1] = route == "event" and require("lupe.perf").item(name, known[name].recipe()) or nil
     accounted[name], refused[name] = route == "proc" and known[name] or nil, refusal
+  end
+  if items[1] and not mode.scope and (mode.every or math.huge) < FINEST_SPLIT then
+    drop_split(accounted, refused)
   end
   local counting = items[1] and require("lupe.perf").session(items, request)
   local meter = next(accounted)

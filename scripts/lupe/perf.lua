@@ -180,9 +180,10 @@ end
 ---@param items lupe.PerfItem[]
 ---@return lupe.Handle
 function perf.handle(items)
-  local counters, missing = bank_for(items), {}
+  local counters = bank_for(items)
   places.open_here(counters)
   local size, parts = counters.layout.size, #counters.tallies
+  local missing = estimate.report(items, counters, counters:count "base").missing
   counters:enable(true)
   local function each_total(visit)
     for part, tally in ipairs(counters.tallies) do
@@ -223,7 +224,6 @@ function perf.handle(items)
     publish,
     function() counters:close() end
   )
-  missing = estimate.report(items, counters, counters:count "base").missing
   handle.missing = missing
   return handle
 end

@@ -14,7 +14,7 @@ int main(int argc, char **argv)
         return 2;
     long reads = strtol(argv[2], NULL, 10);
     struct counter_request request = {.type = PERF_TYPE_SOFTWARE,
-                                      .config = PERF_COUNT_SW_TASK_CLOCK,
+                                      .config = {PERF_COUNT_SW_TASK_CLOCK},
                                       .cpu = -1,
                                       .inherit = true,
                                       .user_only = true};

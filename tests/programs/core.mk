@@ -1,4 +1,4 @@
-TEST_PROGRAMS += $(addprefix build/tests/programs/,deny_perf typist inherited os_load signal_echo libfake_pmu.so \
+TEST_PROGRAMS += $(addprefix build/tests/programs/,deny_perf typist inherited os_load signal_echo \
     where_threads where_threads_static where_gomp where_gomp_static where_llvm libwhere_gomp.so where_late)
 TEST_PACKAGES += libomp-dev
 LINT_PACKAGES += libomp-dev
@@ -22,7 +22,3 @@ build/tests/programs/libwhere_gomp.so: LIBS = -fopenmp -shared
 build/tests/programs/where_llvm: LIBS = $(LLVM_OPENMP) -Wl,-rpath,$(dir $(LLVM_OPENMP))
 $(addprefix build/tests/programs/,where_gomp where_gomp_static where_llvm libwhere_gomp.so): build/tests/programs/where_openmp.o
 	$(CC) -o $@ $< $(LIBS)
-
-build/tests/programs/libfake_pmu.so: tests/programs/fake_pmu.c
-	@mkdir -p $(@D)
-	$(COMPILE) -shared -fPIC -o $@ $< -ldl

@@ -91,9 +91,7 @@ end
 local function place_together(self, specs)
   local unit = specs[1].pmu
   for _, group in ipairs(self.groups) do
-    -- A group opens whole or not at all, and software events are not tried beforehand.
-    local alike = group.pmu == unit and (unit.core or group[1].level == specs[1].level)
-    if alike and add(self, group, specs) then return end
+    if group.pmu == unit and add(self, group, specs) then return end
   end
   if add(self, { pmu = unit, trial = {} }, specs, #specs == 1) then return end
   for _, spec in ipairs(specs) do

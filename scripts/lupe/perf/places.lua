@@ -68,9 +68,14 @@ local function follow_threads(bank, pid, mode, placement)
     size = size + (group.pmu.cpumask and 0 or #group)
   end
   if size == 0 or not mode.per_thread and (size + 1) * #cpus > MAX_THREAD_COUNTERS then return end
-  placement.threads = require("lupe.perf.threads").follow(bank, pid, cpus)
+  local threads = require "lupe.perf.threads"
+  placement.threads = threads.supported() and threads.follow(bank, pid, cpus) or nil
   if mode.per_thread and not placement.threads then
-    placement.notice = "there are no totals for each thread: see `ulimit -Hn` and kernel.perf_event_mlock_kb"
+    placement.notice = "there are no totals for each thread, and -C gives them for each CPU: "
+      .. (
+        threads.supported() and "see `ulimit -Hn` and kernel.perf_event_mlock_kb"
+        or "this kernel does not report them"
+      )
   end
 end
 

@@ -8,7 +8,7 @@ local threads = {}
 ---@class lupe.ThreadLedger
 ---@field package bank lupe.Bank
 ---@field package pid integer
----@field package anchor lupe.core.Counter
+---@field package anchors lupe.core.Counter[]
 ---@field package feeds table[]
 ---@field package by_key table<number, lupe.PerfTally>
 ---@field package tallies lupe.PerfTally[]
@@ -56,27 +56,53 @@ local function map_site(self, site)
   return true
 end
 
+---@type boolean?
+local supported
+
+---Whether the kernel writes the records.
+---@return boolean
+function threads.supported()
+  if supported == nil then supported = core.counter.records_threads() end
+  return supported
+end
+
+---Without an event that is not inherited, the kernel swaps the main thread's events for a worker's, whose record
+---is then never written. Before Linux 6.2, software and hardware events are swapped apart, and each need one.
+---@param self lupe.ThreadLedger
+---@return boolean
+local function drop_anchors(self)
+  local requests = { { type = access.software.type, config = DUMMY } }
+  for _, group in ipairs(self.bank.layout.groups) do
+    local leader = group[1].request
+    requests[2] = requests[2]
+      or group.pmu.core and { type = leader.type, config = leader.config, config_high = leader.config_high }
+      or nil
+  end
+  for i, request in ipairs(requests) do
+    request.pid, request.stopped, request.user_only = self.pid, true, true
+    self.anchors[i] = core.counter.open(request)
+    if not self.anchors[i] then return false end
+  end
+  return true
+end
+
 ---Opens a bank on a command that waits for its exec. If a limit is in the way, the bank stays empty.
 ---@param bank lupe.Bank
 ---@param pid integer
 ---@param cpus integer[]
 ---@return lupe.ThreadLedger?
 function threads.follow(bank, pid, cpus)
-  -- Without an event that is not inherited, the kernel swaps the main thread's events for a worker's, whose
-  -- record is then never written.
-  local anchor = core.counter.open { type = 1, config = DUMMY, pid = pid, user_only = true }
-  if not anchor then return nil end
-  local self = { bank = bank, pid = pid, anchor = anchor, feeds = {}, by_key = {}, tallies = {} }
-  local all = bank:tally {}
+  local self =
+    setmetatable({ bank = bank, pid = pid, anchors = {}, feeds = {}, by_key = {}, tallies = {} }, Ledger)
+  local all, ready = bank:tally {}, drop_anchors(self)
   for _, cpu in ipairs(cpus) do
-    local site = bank:add({ pid = pid, cpu = cpu, on_exec = true, by_thread = true }, all)
-    if bank.exhausted or not map_site(self, site) then
-      anchor:close()
-      bank:close()
-      return nil
-    end
+    ready = ready
+      and map_site(self, bank:add({ pid = pid, cpu = cpu, on_exec = true, by_thread = true }, all))
+      and not bank.exhausted
   end
-  return setmetatable(self, Ledger)
+  if ready then return self end
+  self:close()
+  bank:close()
 end
 
 ---@param self lupe.ThreadLedger
@@ -136,6 +162,10 @@ function Ledger:split(tallies)
   return table.move(tallies, 2, #tallies, #all + 1, all)
 end
 
-function Ledger:close() self.anchor:close() end
+function Ledger:close()
+  for _, anchor in ipairs(self.anchors) do
+    anchor:close()
+  end
+end
 
 return threads

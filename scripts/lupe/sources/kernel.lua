@@ -72,15 +72,18 @@ end
 ---@param names string[]
 ---@param in_columns? boolean Whether events must also split what the accounts give as a whole.
 ---@return lupe.PerfItem[]
+---@return table<string, lupe.Refusal> refused
 local function items_for(names, in_columns)
-  local items = {}
+  local items, refused = {}, {}
   for _, name in ipairs(names) do
     local quantity = KNOWN[name]
     if quantity.recipe and (in_columns or not quantity.of_usage) then
-      items[#items + 1] = require("lupe.perf").item(name, quantity.recipe())
+      local perf = require "lupe.perf"
+      local allowed, refusal = perf.can_count(quantity.recipe())
+      items[#items + 1], refused[name] = allowed and perf.item(name, quantity.recipe()) or nil, refusal
     end
   end
-  return items
+  return items, refused
 end
 
 ---Puts the accounts of a command that has ended into the events' report.
@@ -94,6 +97,7 @@ local function settle(report, request, usage)
   report.missing_in_columns, report.steps = report.missing_in_columns or {}, nil
   for name, count in pairs(accounted) do
     local in_rows = report.rows[2] and report.rows[1].counts[name] and not report.missing[name]
+    if request.mode and request.mode.sampled then count = math.max(count, report.total[name] or 0) end -- as sampled
     -- Events miss the start of exec and the end of exit, so their time would be less than the user time.
     if not in_rows or KNOWN[name].seconds then report.total[name] = count end
     report.missing_in_columns[name], report.missing[name] = report.missing[name], nil
@@ -103,23 +107,27 @@ end
 
 ---@param request lupe.Request
 ---@return lupe.Session
+---@return table<string, lupe.Refusal>? refused
 local function command_session(request)
   local mode = request.mode or {}
   if mode.sampled then return require("lupe.accounting").session(KNOWN, request) end
   local in_columns = mode.per_thread or request.cpus and #request.cpus > 1 and #request.required > 0
-  local items = items_for(request.names, in_columns)
-  if items[1] then return require("lupe.perf").session(items, request) end
-  return { collect = function() return { total = {}, rows = {}, missing = {} } end }
+  local items, refused = items_for(request.names, in_columns)
+  if items[1] then return require("lupe.perf").session(items, request), refused end
+  return { collect = function() return { total = {}, rows = {}, missing = {} } end }, refused
 end
 
 function kernel.prepare(request)
   if request.mode and (request.mode.scope or request.mode.unpinned) then
     return require("lupe.accounting").session(KNOWN, request)
   end
-  local session = command_session(request)
+  local session, refused = command_session(request)
   local collect = session.collect
   function session:collect(outcome)
     local report = collect(self, outcome)
+    for name, refusal in pairs(refused or {}) do
+      report.missing[name] = refusal
+    end
     return outcome.usage and settle(report, request, outcome.usage) or report
   end
   return session

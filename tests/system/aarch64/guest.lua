@@ -1,0 +1,42 @@
+-- Runs inside the emulated machine. Each case prints one line: its name, status and output, as JSON.
+local lupe = require "lupe"
+
+local function case(name, words, as_user)
+  local argv = as_user and { "/loop", "-u", "/lupe/bin/lupe" } or { "/lupe/bin/lupe" }
+  local launch = lupe.command.resolve(table.move(words, 1, #words, #argv + 1, argv))
+  launch.stdout, launch.stderr = assert(io.open("/out", "w")), assert(io.open("/err", "w"))
+  local status = lupe.command.run(launch).status
+  local record = { name = name, status = status, out = lupe.files.read "/out", err = lupe.files.read "/err" }
+  print("CASE " .. lupe.json.encode(record):gsub("\n%s*", " "))
+end
+
+local function perfctr(name, words, as_user) case(name, { "perfctr", "--json", unpack(words) }, as_user) end
+
+local function set_paranoid(level) lupe.files.write("/proc/sys/kernel/perf_event_paranoid", level) end
+
+-- Twelve events that differ only in bits which the driver ignores, so that each needs a counter of its own.
+local many = {}
+for i = 1, 12 do
+  many[i] = ("e%d = 'cpu/event=0x08,config2=%d/'"):format(i, i)
+end
+lupe.files.write("/MANY.lua", ("return { events = { %s } }"):format(table.concat(many, ", ")))
+
+perfctr("short", { "-g", "instructions,cycles", "/loop", 1e6 })
+perfctr("long", { "-g", "instructions,cycles", "/loop", 11e6 })
+perfctr("threads", { "-g", "instructions,", "--per-thread", "/loop", 1e6, 2e6, 3e6 })
+perfctr("pinned", { "-g", "instructions,", "-C", "0,1", "/loop", 1e6, 2e6 })
+perfctr("multiplexed", { "-g", "/MANY.lua", "/loop", 2e8 })
+perfctr("whole CPUs", { "-g", "instructions,", "-C", "1", "--system-wide", "/loop", 1e7 })
+-- The emulator runs one CPU at a time, and for long, so a sample of the other would come late.
+local both = lupe.pin "0"
+perfctr("timeline", { "-g", "instructions,", "-t", "10ms", "/loop", 5e7 })
+perfctr("rotation", { "-g", "instructions,", "-g", "cycles", "-T", "10ms", "/loop", 5e7 })
+lupe.pin(both)
+case("validation", { "doctor", "--validate", "--json" })
+set_paranoid "3"
+perfctr("level 3", { "-g", "instructions,", "/loop", 1e6 }, true)
+set_paranoid "2"
+perfctr("level 2", { "-g", "instructions,", "/loop", 1e6, 2e6 }, true)
+perfctr("level 2, whole CPUs", { "-g", "instructions,", "-S", "10ms" }, true)
+set_paranoid "0"
+perfctr("level 0, whole CPUs", { "-g", "instructions,", "-S", "10ms" }, true)
