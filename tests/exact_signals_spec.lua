@@ -33,7 +33,7 @@ describe(
   "a fault",
   function()
     scenes("faults", {
-      { "shows the original addresses, and counts nothing after it", "kinds", 300 * 11 * 2 },
+      { "shows the original addresses, and counts nothing after it", "kinds", 300 * 12 * 2 },
       { "that a handler mends counts its instruction once", "retried", 500 * 3 },
       { "of a full stack is handled on the alternate one", "stack_overflow", 5 },
       { "has a backtrace", "backtrace", 0 },

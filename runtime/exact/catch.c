@@ -116,21 +116,22 @@ static void run_one_instruction(void *code)
     __asm__ volatile("pushfq; orl %1, (%%rsp); popfq; jmp *%0" : : "r"(code), "i"(FLAG_TRAP) : "memory");
 }
 
-bool is_invalid_instruction(struct thread *thread, const uint8_t *code)
+int probe_instruction(struct thread *thread, const uint8_t *code)
 {
     uint64_t mask = set_kernel_mask(~FAULT_SIGNAL_SET);
     thread->probed_code = code;
     attempt(run_one_instruction, (void *)code);
     set_kernel_mask(mask);
-    return thread->probe_was_invalid;
+    return thread->probe_signal;
 }
 
-static void catch_probe(struct thread *thread, int signal, ucontext_t *context)
+static void catch_probe(struct thread *thread, const siginfo_t *info, ucontext_t *context)
 {
+    int signal = info->si_signo;
     if (signal == SIGTRAP && code_of(context) == thread->probed_code)
         return;
     thread->probed_code = NULL;
-    thread->probe_was_invalid = signal == SIGILL;
+    thread->probe_signal = signal == SIGILL || (signal == SIGSEGV && info->si_code == SI_KERNEL) ? signal : 0;
     set_stepping(thread, context, false);
     go_to(context, attempt_failed);
 }
@@ -153,7 +154,7 @@ void catch_signal(int signal, siginfo_t *info, void *kernel_context)
     if (take_sample(thread, info, code))
         return;
     if (is_caused && thread->probed_code) {
-        catch_probe(thread, signal, context);
+        catch_probe(thread, info, context);
     } else if (is_caused && signal != SIGTRAP) {
         catch_fault(thread, info, context);
     } else if (is_caused && info->si_code == TRAP_TRACE) {

@@ -80,16 +80,31 @@ static void run_cpuid(struct thread *thread)
     registers[RDX] = answer.edx;
 }
 
+// Only idle prefixes make an instruction too long.
+static bool starts_with_many_prefixes(uint64_t bytes)
+{
+    for (int i = 0; i < 4; i++, bytes >>= 8) {
+        bool is_segment = (bytes & 0xe7) == 0x26, is_size_or_thread_segment = (bytes & 0xfc) == 0x64;
+        if (!is_segment && !is_size_or_thread_segment && (bytes & 0xfc) != 0xf0 && (bytes & 0xf0) != 0x40)
+            return false;
+    }
+    return true;
+}
+
 // Programs execute invalid instructions on purpose, to test the processor or to stop.
 static void meet_unknown_instruction(struct thread *thread)
 {
     uint64_t first_bytes = 0;
     copy_guest(&first_bytes, (const void *)thread->pc, sizeof first_bytes);
-    if (!is_invalid_instruction(thread, (const uint8_t *)thread->pc))
+    int signal = probe_instruction(thread, (const uint8_t *)thread->pc);
+    if (!signal || (signal == SIGSEGV && !starts_with_many_prefixes(first_bytes)))
         REFUSE("%s has an instruction that the translator does not know, at 0x%x (bytes %x)", program_path,
                thread->pc, __builtin_bswap64(first_bytes));
     stand_still(thread);
-    raise_fault(thread, SIGILL, ILL_ILLOPN, thread->pc);
+    if (signal == SIGILL)
+        raise_fault(thread, SIGILL, ILL_ILLOPN, thread->pc);
+    else
+        raise_fault(thread, SIGSEGV, SI_KERNEL, 0);
 }
 
 // Runtimes use `iretq` to load all registers at once. Any other far transfer may change the mode.

@@ -5,7 +5,7 @@
 
 enum { RED_ZONE_BYTES = 128, SMALLEST_STACK = 2048, LEGACY_STATE_BYTES = 512, STATE_HEADER_BYTES = 64 };
 enum { VECTOR_LAYOUT_OFFSET = 464, PROTECTION_KEY_STATE = 1 << 9, RESTORABLE_FLAGS = 0x40dd5 };
-enum { PAGE_FAULT = 14, INVALID_OPCODE = 6, USER_FETCH_ERROR = 0x14 };
+enum { PAGE_FAULT = 14, INVALID_OPCODE = 6, PROTECTION_FAULT = 13, USER_FETCH_ERROR = 0x14 };
 
 #define STACK_DISARMS ((int)(1U << 31))
 
@@ -229,8 +229,11 @@ void raise_fault(struct thread *thread, int signal, int code, uint64_t address)
     send_to_self(&info);
     set_kernel_mask(~signal_bit(signal));
     thread->held.mask = mask;
-    thread->held.trap_number = signal == SIGILL ? INVALID_OPCODE : PAGE_FAULT;
-    thread->held.error_code = signal == SIGILL ? 0 : USER_FETCH_ERROR | (code == SEGV_ACCERR);
+    thread->held.trap_number = signal == SIGILL    ? INVALID_OPCODE
+                               : code == SI_KERNEL ? PROTECTION_FAULT
+                                                   : PAGE_FAULT;
+    thread->held.error_code =
+        thread->held.trap_number == PAGE_FAULT ? USER_FETCH_ERROR | (code == SEGV_ACCERR) : 0;
     thread->held.fault_address = address;
 }
 

@@ -22,8 +22,9 @@ extern const uint8_t context_index[REGISTER_COUNT];
 // catch.c
 void catch_signal(int signal, siginfo_t *info, void *context);
 
-// Whether this processor, too, knows no such instruction. If it does, its effects cannot be undone.
-bool is_invalid_instruction(struct thread *thread, const uint8_t *code);
+// Runs one instruction that the decoder does not know. Gives SIGILL if the processor does not either, SIGSEGV
+// for a protection fault, and otherwise zero: its effects cannot be undone then.
+int probe_instruction(struct thread *thread, const uint8_t *code);
 
 // actions.c
 void actions_start(struct thread *thread);

@@ -34,9 +34,10 @@ struct thread {
     _Atomic uint32_t gone;
     int32_t pid;
     int32_t sample_timer;
-    bool has_sample_timer, is_stepping, is_vfork_child, resets_handlers, probe_was_invalid;
+    bool has_sample_timer, is_stepping, is_vfork_child, resets_handlers;
     bool is_traced; // a debugger expects its real addresses
     const uint8_t *probed_code;
+    int probe_signal;
     struct thread *next, *previous;
     void *exec_memory; // which a vfork child leaves to its parent
     size_t exec_bytes;

@@ -44,7 +44,7 @@ static void expect(int signal, int code, const char *instruction, const char *ad
     seen.signal = 0;
 }
 
-// Eleven faults a round.
+// Twelve faults a round.
 SCENE(kinds)
 {
     char *forbidden = (char *)map_memory(PAGE, PROT_NONE), *data = (char *)map_memory(PAGE, PROT_READ), *at;
@@ -58,6 +58,7 @@ SCENE(kinds)
         expect(SIGSEGV, SEGV_ACCERR, FAULT_IN("call *(%%rcx)", forbidden), forbidden);
         expect(SIGBUS, BUS_ADRERR, FAULT_IN("mov (%%rcx), %%eax", beyond), beyond);
         expect(SIGSEGV, SI_KERNEL, FAULT_IN("hlt", 0), NULL);
+        expect(SIGSEGV, SI_KERNEL, FAULT_IN(".fill 16, 1, 0xf2; nop", 0), NULL);
         at = FAULT_IN("div %%ecx", 0);
         expect(SIGFPE, FPE_INTDIV, at, at);
         at = FAULT_IN("ud2", 0);
