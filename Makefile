@@ -31,7 +31,7 @@ readline_LIBS := -lreadline
 include $(sort $(shell find runtime tests docs -name '*.mk'))
 
 objects = $(patsubst %.c,build/obj/%.o,$(1))
-CORE := $(call objects,$(filter-out $(addprefix %/,$(SEPARATE:=.c)),$(wildcard runtime/*.c bindings/*.c)))
+CORE := $(call objects,$(filter-out $(addprefix %/,$(SEPARATE:=.c)),$(wildcard runtime/*.c bindings/*.c)) $(MARKER))
 MODULES := build/lib/lua/5.1/lupe
 BYTECODE := $(patsubst scripts/%.lua,build/lib/lupe/bytecode/%.bc,$(shell find scripts/lupe -name '*.lua'))
 ALL += $(LUPE) $(MODULES)/core.so $(SEPARATE:%=$(MODULES)/core/%.so) $(BYTECODE)

@@ -17,6 +17,7 @@ return {
       help = "A group's name or file, or quantities and events joined by commas; repeatable",
     },
     { "-C --pin", value = "LIST", help = "Pin the threads to these CPUs in order, with a column for each" },
+    { "-m --marker", help = "Report the regions that the command marks" },
     { "-c --cpus", value = "LIST", help = "Count all that runs on these CPUs, not just the command" },
     { "--system-wide", help = "Count all that runs on every CPU, or on those of -C" },
     { "-p --perfpid --pid", value = "PID", convert = lupe.options.pid, help = "Count a running process" },
@@ -85,7 +86,7 @@ return {
     request.cpus, request.skip =
       options.pin and lupe.cpus(options.pin, { logical = tool.likwid }), options.skip
     request.wrapper, request.gpus = true, options.gpus
-    request.run = command[1] and command
+    request.run, request.markers = command[1] and command, options.marker
     if stands_alone or options.timeline or options.rotate or options.per_thread then
       lupe.modes.read_options(request, options, tool.likwid)
     end

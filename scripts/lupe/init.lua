@@ -5,6 +5,7 @@
 ---@field measure fun(options: lupe.MeasureOptions): lupe.Result Measures a command or a function.
 ---@field profile fun(options: lupe.MeasureOptions): lupe.Profile Finds the work and time of each function, loop and line.
 ---@field counters lupe.counters Counts inside this process, from `start` to `stop`.
+---@field region lupe.region Marks a region, for `lupe perfctr -m`.
 ---@field load fun(path: string): lupe.Result Reads a stored result.
 ---@field group lupe.group Makes a new performance group.
 ---@field groups table<string, lupe.Group> The known groups.

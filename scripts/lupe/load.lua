@@ -79,6 +79,7 @@ local column = record({ counts = numbers }, {
 local entry = record({ group = a_string, total = column }, {
   region = a_string,
   parent = a_string,
+  warnings = names,
   time_source = a_string,
   count_names = names,
   metric_names = names,

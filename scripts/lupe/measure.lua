@@ -28,6 +28,7 @@ local result = require "lupe.result"
 ---@field rotate? number Count one group at a time, each for this many seconds.
 ---@field every? number Seconds between the samples of [lupe.watch](modes.md#timelines).
 ---@field package on_interval? fun(interval: lupe.Interval)
+---@field markers? boolean Also count in the command's [marker regions](markers.md), for `regions`.
 ---@field quiet? boolean Keep notices in the result only, and off standard error.
 ---@field wrapper? boolean Leave it to the command what Ctrl-C does, and give a result whatever ends it.
 ---@field prepare? fun(request: lupe.SourceRequest, launch: lupe.Launch): lupe.Session Called in place of the translator's own.
@@ -52,6 +53,7 @@ local KEYS = {
   rotate = "number",
   every = "number",
   on_interval = "function",
+  markers = "boolean",
   quiet = "boolean",
   wrapper = "boolean",
   prepare = "function",
@@ -63,6 +65,7 @@ local STREAMS = { "stdin", "stdout", "stderr" }
 ---@field plan lupe.Plan
 ---@field launch? lupe.Launch
 ---@field mode? lupe.ModeRun
+---@field markers? lupe.MarkedRun
 ---@field notices string[]
 
 ---@param self lupe.Measurement
@@ -118,9 +121,10 @@ local function run_once(self, requests)
   local opened, sessions, deliveries = {}, {}, {}
   local outcome = errors.ensure(function()
     local launch, every = self.launch and copy_launch(self, opened), nil
+    if self.markers then requests = self.markers:join(requests) end
     for i, request in ipairs(requests) do
       local prepare = request.source.distorts and self.options.prepare or request.source.prepare
-      sessions[i] = prepare(request, launch --[[@as lupe.Launch]])
+      sessions[i] = (request.prepare or prepare)(request, launch --[[@as lupe.Launch]])
       opened[#opened + 1] = sessions[i]
       if sessions[i].every then every = math.min(every or math.huge, sessions[i].every) end
     end
@@ -217,7 +221,7 @@ local function measure_command(groups, cpus, options, mode)
   local words = type(options.run) == "string" and { options.run } or options.run --[[@as string[] ]]
   local launch, pinned = words and command.resolve(words, options.env), cpus
   local self = { options = options, launch = launch, mode = mode, notices = {} }
-  cpus = mode and mode.cpus or cpus
+  cpus = mode and mode.cpus or cpus or options.markers and resolve_cpus(options.only_on) or nil
   self.plan = plan.make(groups, {
     source = options.source,
     native_time = options.native_time,
@@ -226,6 +230,7 @@ local function measure_command(groups, cpus, options, mode)
     mode = mode,
   })
   if mode then mode:adopt(self.plan) end
+  self.markers = options.markers and require("lupe.markers").new(self.plan, cpus) or nil
   if launch and pinned then notify(self, require("lupe.pin").command(launch, pinned, options.skip)) end
   local outcome, deliveries
   if self.plan.native_time then
@@ -243,6 +248,7 @@ local function measure_command(groups, cpus, options, mode)
   local folded = fold.run(self.plan, deliveries, { time = outcome.time, cpus = cpus, quality = quality })
   local argv = launch and table.move(launch.argv, #launch.argv - #words + 1, #launch.argv, 1, {})
   local document = { command = argv, exit = launch and outcome.status, notices = self.notices }
+  if self.markers then return self.markers:result(folded, document) end
   if mode then return mode:result(folded, document) end
   return result.of_run(self.plan, folded, document)
 end
@@ -259,6 +265,7 @@ local function measure(options)
   errors.check_keys("lupe.measure", options, KEYS)
   local has_mode = options.seconds or options.pid or options.system_wide or options.every or options.rotate
   has_mode = has_mode or options.only_on or options.per_thread
+  if options.markers then has_mode = require("lupe.markers").check(options) end
   if not has_mode and (options.run == nil) == (options.fn == nil) then
     errors.raise(
       "lupe.measure takes either run or fn, or else pid or seconds",

@@ -110,7 +110,9 @@ function modes.read_options(request, options, logical)
   end
   request.pid, request.seconds, request.per_thread = options.pid, options.stethoscope, options.per_thread
   request.every, request.rotate, request.system_wide = options.timeline, options.rotate, options.system_wide
-  if listed then request[(options.pid or options.execpid) and "only_on" or "system_wide"] = listed end
+  if listed then
+    request[(options.pid or options.execpid or request.markers) and "only_on" or "system_wide"] = listed
+  end
 end
 
 ---Takes note of the plan, before the sources prepare.
@@ -118,19 +120,7 @@ end
 function Mode:adopt(plan)
   self.plan, self.turns = plan, self.options.rotate and {}
   for i, planned in ipairs(self.turns and plan.groups or {}) do
-    local names, lists = {}, { planned.group.counts }
-    for _, metric in ipairs(planned.metrics) do
-      lists[#lists + 1], lists[#lists + 2] = metric.reads, metric.may_read
-    end
-    for _, list in ipairs(lists) do
-      for _, name in ipairs(list) do
-        names[planned.events[name] or name] = true
-        for part in pairs(plan.sums[name] or {}) do
-          names[part] = true
-        end
-      end
-    end
-    self.turns[i] = names
+    self.turns[i] = require("lupe.plan").names_of(plan, planned)
   end
 end
 

@@ -59,10 +59,12 @@ local function variable(launch, name)
   return value ~= "" and value or nil
 end
 
+---Puts an entry at the head of a search path of the command.
+---@nodoc
 ---@param launch lupe.Launch
 ---@param name string
 ---@param entry string
-local function put_first(launch, name, entry)
+function pin.put_first(launch, name, entry)
   local rest = variable(launch, name)
   launch.env[name] = rest and entry .. ":" .. rest or entry
 end
@@ -81,16 +83,18 @@ local function place_openmp(launch, list)
   env.KMP_AFFINITY, env.GOMP_CPU_AFFINITY = false, false -- either would override the places
 end
 
+---@nodoc
 ---@param launch lupe.Launch
-local function preload(launch)
-  local folder, library = core.prefix .. "/lib/lupe", "liblupe-pin.so"
+---@param folder string
+---@param library string
+function pin.preload(launch, folder, library)
   if folder:find " " then -- LD_PRELOAD is split at spaces
-    put_first(launch, "LD_LIBRARY_PATH", folder)
-    put_first(launch, "LD_PRELOAD", library)
+    pin.put_first(launch, "LD_LIBRARY_PATH", folder)
+    pin.put_first(launch, "LD_PRELOAD", library)
   else
-    put_first(launch, "LD_PRELOAD", folder .. "/" .. library)
+    pin.put_first(launch, "LD_PRELOAD", folder .. "/" .. library)
   end
-  put_first(launch, "ASAN_OPTIONS", "verify_asan_link_order=0") -- or it would refuse to start behind a preload
+  pin.put_first(launch, "ASAN_OPTIONS", "verify_asan_link_order=0") -- or it would refuse to start behind a preload
 end
 
 ---Whether a program is setuid or setgid.
@@ -127,7 +131,7 @@ function pin.command(launch, list, skip)
   launch.env.LUPE_PIN_LOG = launch.env.LUPE_PIN_LOG or false
   if #list == 1 and not launch.env.LUPE_PIN_LOG then return nil end
   local obstacle = obstacle_to_preloading(launch.path)
-  if obstacle ~= FOREIGN then preload(launch) end
+  if obstacle ~= FOREIGN then pin.preload(launch, core.prefix .. "/lib/lupe", "liblupe-pin.so") end
   if not obstacle or #list == 1 then return nil end
   return ("%s %s, so threads other than OpenMP's are only confined to the list"):format(
     launch.argv[1],

@@ -21,6 +21,7 @@ local plan = {}
 
 ---@class lupe.SourceRequest : lupe.Request
 ---@field source lupe.Source
+---@field prepare? fun(request: lupe.Request, launch: lupe.Launch): lupe.Session Stands in for the source's.
 
 ---@class lupe.PlanOptions : lupe.Context
 ---@field native_time? boolean
@@ -256,6 +257,27 @@ local function check(self)
     forced_refusal and cause .. ": " .. forced_refusal.reason or cause,
     forced_refusal and forced_refusal.remedy or "`lupe groups` shows the source of each group."
   )
+end
+
+---The quantities, parts and events that one group needs.
+---@param self lupe.Plan
+---@param planned lupe.PlannedGroup
+---@return table<string, true>
+function plan.names_of(self, planned)
+  local names, lists = {}, { planned.group.counts }
+  for _, metric in ipairs(planned.metrics) do
+    lists[#lists + 1], lists[#lists + 2] = metric.reads, metric.may_read
+  end
+  for _, list in ipairs(lists) do
+    for _, name in ipairs(list) do
+      name = planned.events[name] or name
+      names[name] = true
+      for part in pairs(self.sums[name] or {}) do
+        names[part] = true
+      end
+    end
+  end
+  return names
 end
 
 ---Plans a measurement, or raises an error that says why it cannot be made.

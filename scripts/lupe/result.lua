@@ -15,6 +15,8 @@ local result = {}
 ---@field notices? string[]
 ---@field results lupe.Entry[] One for each group and region.
 ---@field time? number Elapsed seconds.
+---@field calls? integer Of a region, over all its threads.
+---@field parent? string Of a region, the one that it always lies in.
 ---@field counts table<string, number> By quantity.
 ---@field metrics table<string, number> By label.
 ---@field missing table<string, string> Why a count or metric is nil.
@@ -30,7 +32,8 @@ Result.__index = Result
 ---@class lupe.Entry
 ---@field group string
 ---@field region? string
----@field parent? string
+---@field parent? string The region that it always lies in.
+---@field warnings? string[] What is amiss with the region.
 ---@field time_source "native"|"translated"|"modelled"
 ---@field count_names string[] In the order of the report, with the missing ones.
 ---@field metric_names string[]
@@ -57,6 +60,8 @@ Result.__index = Result
 ---The keys of a result that are not part of its document.
 result.shortcuts = {
   time = true,
+  calls = true,
+  parent = true,
   counts = true,
   metrics = true,
   missing = true,
@@ -273,6 +278,9 @@ local function set_shortcuts(self, entries)
   end
   self.columns, self.gpus = merged_columns(of_cpus), merged_columns(of_gpus)
   self.time = totals[1] and totals[1].time
+  if entries[1] and entries[1].region then
+    self.calls, self.parent = totals[1].calls, entries[1].parent
+  end
   self.counts, self.metrics, self.quality =
     merged(totals, "counts"), merged(totals, "metrics"), merged(totals, "quality")
   self.missing, self.sources = merged(entries, "missing"), merged(entries, "sources")

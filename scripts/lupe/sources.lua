@@ -17,6 +17,7 @@ local sources = {}
 ---@field prepare fun(request: lupe.Request, launch: lupe.Launch): lupe.Session Called before a command starts.
 ---It may change the launch's path, argv and env.
 ---@field open? fun(request: lupe.Request): lupe.Handle Counts inside this process.
+---@field mark? fun(request: lupe.Request, orders: lupe.MarkerOrders): lupe.RegionReader Counts in marker regions.
 ---@field active? fun(context: lupe.Context): boolean Whether the work would run under it anyway, as this process does.
 ---@field reexecute? fun(path: string, argv: string[]) Replaces this process by that program, running under it.
 

@@ -36,7 +36,7 @@ end
 return function(result)
   local out = buffer.new():put "group,region,column,name,value,source,note\n"
   for _, entry in ipairs(result.results) do
-    local writers = { line_writer(entry, "time") }
+    local writers = { line_writer(entry, "time"), entry.region and line_writer(entry, "calls") }
     for _, name in ipairs(entry.count_names) do
       writers[#writers + 1] = line_writer(entry, name, "counts")
     end

@@ -37,12 +37,22 @@ local function references(entry, line, footnotes)
   return table.concat(list)
 end
 
+---@param shown lupe.Column[]
+---@return lupe.TextLine
+local function calls_line(shown)
+  local cells = {}
+  for i = 1, #shown + 3 do -- it has no statistics
+    cells[i] = shown[i] and text.number(shown[i].calls) or ""
+  end
+  return { name = "Region calls", kind = "counts", source = "", notes = "", cells = cells }
+end
+
 ---@param entry lupe.Entry
 ---@param shown lupe.Column[]
 ---@param footnotes table
 ---@return lupe.TextLine[]
 local function lines_of(entry, shown, footnotes)
-  local lines = {}
+  local lines = { entry.region and #entry.columns > 1 and calls_line(shown) or nil }
   for _, kind in ipairs { "counts", "metrics" } do
     for _, name in ipairs(kind == "counts" and entry.count_names or entry.metric_names) do
       local line =
@@ -139,8 +149,10 @@ return function(result)
   if result.command then banner[#banner + 1] = { "Command:", text.command_line(result.command) } end
   if result.exit and result.exit ~= 0 then banner[#banner + 1] = { "Exit status:", tostring(result.exit) } end
   local parts, footnotes = { tables.text(banner) }, {}
+  local has_regions = result.results[1] and result.results[#result.results].region
+  if has_regions then parts[2] = require("lupe.markers.tree").text(result, page) end
   for _, entry in ipairs(result.results) do
-    parts[#parts + 1] = section(entry, footnotes, page)
+    if entry.region or not has_regions then parts[#parts + 1] = section(entry, footnotes, page) end
   end
   local lines = {}
   for i, sentence in ipairs(footnotes) do

@@ -25,7 +25,7 @@ local ATTACH_ATTEMPTS = 5
 ---@param cpu integer One of its cpumask.
 ---@param cpus integer[]
 ---@return integer? first The first of the CPUs that this instance serves.
-local function first_served(unit, cpu, cpus)
+function places.first_served(unit, cpu, cpus)
   local list = unit.name == "amd_l3" and "cache/index3/shared_cpu_list" or "topology/core_siblings_list"
   local text = machine.read(("/sys/devices/system/cpu/cpu%d/%s"):format(cpu, list))
   if not text or #require("lupe.pmu").find(require("lupe.pmu").class(unit.name)) * #unit.cpumask == 1 then
@@ -48,7 +48,7 @@ local function open_shared(bank, cpus)
   end
   for _, group in ipairs(bank.layout.groups) do
     for _, cpu in ipairs(group.pmu.cpumask or {}) do
-      local column = cpus and first_served(group.pmu, cpu, cpus)
+      local column = cpus and places.first_served(group.pmu, cpu, cpus)
       if column or not cpus then
         local key = column or -1 - cpu
         tallies[key] = tallies[key] or bank:tally { cpu = column }

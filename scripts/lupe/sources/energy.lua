@@ -111,6 +111,8 @@ function energy.open(request)
   end)
 end
 
+function energy.mark(request, orders) return require "lupe.markers.feeds"(request, orders, 0.005) end
+
 function energy.prepare(request) return require("lupe.tally").session(energy.open(request)) end
 
 return energy --[[@as lupe.Source]]

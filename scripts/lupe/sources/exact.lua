@@ -126,6 +126,8 @@ function exact.prepare(request, launch)
   }
 end
 
+function exact.mark(request, orders) return require "lupe.markers.kinds"(request, orders) end
+
 function exact.reexecute(path, argv)
   local launch = { path = path, argv = argv, env = {} }
   wrap(launch, "")

@@ -62,6 +62,8 @@ function gpu.open(request)
   end)
 end
 
+function gpu.mark(request, orders) return require "lupe.markers.feeds"(request, orders, 0.1) end
+
 function gpu.prepare(request) return require("lupe.tally").session(gpu.open(request)) end
 
 return gpu --[[@as lupe.Source]]

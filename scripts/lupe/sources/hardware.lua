@@ -63,6 +63,8 @@ end
 
 function hardware.prepare(request) return require("lupe.perf").session(items_for(request), request, true) end
 
+function hardware.mark(request, orders) return require "lupe.markers.events"(items_for(request), orders, true) end
+
 function hardware.open(request) return require("lupe.perf").handle(items_for(request)) end
 
 return hardware --[[@as lupe.Source]]

@@ -133,6 +133,10 @@ function kernel.prepare(request)
   return session
 end
 
+function kernel.mark(request, orders)
+  return require "lupe.markers.accounts"(request, orders, items_for(request.names))
+end
+
 function kernel.open(request)
   local names, own_usage = request.names, core.process.own_usage
   local items = items_for(names)
