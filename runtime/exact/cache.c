@@ -7,6 +7,7 @@
 
 enum {
     SITES_PER_GROUP = 4,
+    LOADER_SITES = 12000, // what the dynamic loader alone comes to
     JUMP_TABLE_BYTES = JUMP_TABLE_ENTRIES * sizeof(uint64_t),
     MAX_BLOCK_BYTES = 1024 * MAX_BLOCK_SITES,
     DEAD_BYTES_KEPT = 16 << 20,
@@ -91,7 +92,7 @@ void cache_start(uint64_t program_end, size_t code_bytes)
     jump_table =
         (uint64_t *)reserve_at(is_low ? low : LOWEST_JUMP_TABLE, JUMP_TABLE_BYTES, MAP_FIXED_NOREPLACE);
     SYS(mprotect, jump_table, JUMP_TABLE_BYTES, PROT_READ | PROT_WRITE);
-    SYS(madvise, jump_table, JUMP_TABLE_BYTES, MADV_POPULATE_WRITE);
+    prefault(jump_table, JUMP_TABLE_BYTES);
     // A program's static data may fill low memory. The cache then goes well above it.
     cache_base = reserve_at(
         is_low ? low + HUGE_PAGE_BYTES : larger(program_end, 1ULL << 45) + HUGE_PAGE_BYTES, total, 0);
@@ -112,6 +113,9 @@ void cache_start(uint64_t program_end, size_t code_bytes)
     landing_list = pool_start(&landing_pool, sizeof *landing_list, code_bytes / 128);
     index_start(code_bytes / 32);
     begin_code();
+    prefault(cache_end(false), LOADER_SITES * 10);
+    pool_prepare(&site_pool, LOADER_SITES);
+    prefault(sites, LOADER_SITES * sizeof *sites);
 }
 
 bool cache_holds(uint64_t address)

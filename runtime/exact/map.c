@@ -27,7 +27,7 @@ static void grow(struct map *map)
     struct map_table *old = map->table;
     uint64_t capacity = old ? 4 * (old->mask + 1) : FIRST_CAPACITY;
     struct map_table *table = allocate(table_bytes(capacity));
-    SYS(madvise, table, table_bytes(capacity), MADV_POPULATE_WRITE);
+    prefault(table, table_bytes(capacity));
     table->mask = capacity - 1;
     table->outgrown = old;
     for (uint64_t i = 0; old && i <= old->mask; i++)

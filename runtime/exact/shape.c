@@ -15,8 +15,9 @@ static ZydisDecoder decoder;
 
 // A shape's key is its bytes up to the first displacement or immediate. No key is the start of another.
 // The table is small enough to stay in the processor's cache, and forgets what does not fit.
-static uint32_t by_key[1 << KEY_BITS]; // a shape, and above it some bits of its key's hash
-static uint8_t key_lengths[1 << 12];   // by a hash of the first two bytes: the lengths seen, a bit each
+static _Alignas(
+    PAGE_BYTES) uint32_t by_key[1 << KEY_BITS]; // a shape, and above it some bits of its key's hash
+static uint8_t key_lengths[1 << 12]; // by a hash of the first two bytes: the lengths seen, a bit each
 
 // Zydis is ordinary compiled code: it uses the SSE registers, and reads its stack canary through `fs`.
 struct borrowed_state {
@@ -409,6 +410,7 @@ void shapes_start(kind_set wanted_kinds, size_t capacity, bool fs_instructions)
     shapes[SHAPE_GUARD].operation = OP_GUARD;
     shapes[SHAPE_UNKNOWN].operation = OP_UNKNOWN;
     count = FIRST_DECODED_SHAPE;
+    prefault(by_key, sizeof by_key);
 
     struct borrowed_state state;
     borrow_state(&state);

@@ -85,6 +85,11 @@ void release(void *memory, size_t bytes)
     allowance_change(-(int64_t)bytes);
 }
 
+void prefault(void *memory, size_t bytes)
+{
+    SYS(madvise, memory, bytes, MADV_POPULATE_WRITE);
+}
+
 void arena_reserve(struct arena *arena, size_t capacity)
 {
     *arena = (struct arena){map_private(capacity, PROT_NONE), capacity, 0, PROT_READ | PROT_WRITE};

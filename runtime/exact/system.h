@@ -79,6 +79,9 @@ uint64_t now_ns(void);
 void *allocate(size_t bytes);
 void release(void *memory, size_t bytes);
 
+// One system call in place of a page fault for each page.
+void prefault(void *memory, size_t bytes);
+
 // Memory that grows in place, so that other threads may read it without the lock.
 struct arena {
     uint8_t *base;
