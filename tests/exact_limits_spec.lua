@@ -95,6 +95,12 @@ describe("a program that cannot be translated", function()
     support.contains(run.err, "ran natively")
   end)
 
+  it("is one that starts in a sandbox which hides Lupe", function()
+    local run = exact.same { exact.program "processes", "sandbox" }
+    assert.equal(9, run.counts.flops_dp)
+    support.contains(run.result.total.quality.flops_dp.incomplete, "sandbox")
+  end)
+
   it("is one that gains privileges, and keeps them in mid-run", function()
     if not is_root() then pending "only root can make another user's setuid program" end
     local through, tree = support.ordinary_user()

@@ -54,6 +54,8 @@ describe("a translated program", function()
     function() scene({ "spinning" }, { 20, 20 }) end
   )
   it("forks while another thread is being translated", function() scene({ "fork_beside_a_thread" }, 1000) end)
+  it("can map again what it has unmapped", function() scene({ "refills_a_hole" }, 1) end)
+  it("may unmap the vDSO", function() scene({ "unmaps_vdso" }, 3) end)
   it("may end while its threads start", function() scene({ "hasty_exits" }, 30000) end)
   it("keeps the counts of many killed children", function() scene({ "killed_children" }, 200000) end)
   it(

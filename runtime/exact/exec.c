@@ -189,15 +189,22 @@ static long exec_natively(struct thread *thread, const uint64_t arguments[6], co
     return result;
 }
 
+// A sandbox may refuse what access() allows.
+static bool can_open(const char *path, int flags)
+{
+    long fd = SYS(open, path, flags | O_CLOEXEC);
+    return fd >= 0 && !SYS(close, fd);
+}
+
 static const char *process_obstacle(const struct thread *thread)
 {
     if (thread->is_traced)
         return "runs under a debugger";
     if (SYS(getuid) != SYS(geteuid) || SYS(getgid) != SYS(getegid))
         return "is started with mixed user or group ids";
-    if (!*ledger_path || SYS(access, ledger_path, R_OK | W_OK) || SYS(access, TRANSLATOR, X_OK) ||
-        SYS(access, DECODER_PATH, R_OK))
-        return "is out of Lupe's reach (another user, root folder or namespace, or Lupe has ended)";
+    if (!can_open(ledger_path, O_RDWR) || !can_open(DECODER_PATH, O_RDONLY) || SYS(access, TRANSLATOR, X_OK))
+        return "is out of Lupe's reach (a sandbox, another user, root folder or namespace, or Lupe has "
+               "ended)";
     return NULL;
 }
 

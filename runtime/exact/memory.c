@@ -157,6 +157,7 @@ long emulate_memory_call(long number, uint64_t arguments[6])
 {
     lock();
     long result = change_memory(number, arguments);
+    forget_unmapped_vdso();
     unlock();
     return result;
 }

@@ -55,6 +55,8 @@ static _Noreturn void out_of_room(void)
 static void *map_window(uint64_t offset, size_t bytes, void *address)
 {
     char *view = (char *)ledger;
+    if (!address)
+        address = allocate(bytes);
     allowance_change((int64_t)bytes);
     for (uint64_t stride = offset; offset;) {
         stride = smaller(stride, offset);
@@ -72,8 +74,6 @@ static void *map_window(uint64_t offset, size_t bytes, void *address)
         view = (char *)longer + stride;
         offset -= stride;
     }
-    if (!address)
-        return view;
     if (failed(SYS(mremap, view, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, address)))
         out_of_room();
     allowance_change(-(int64_t)bytes);

@@ -25,6 +25,12 @@ void syscalls_start(const void *vdso)
     vdso_getcpu = vdso ? find_function(vdso, "__vdso_getcpu") : NULL;
 }
 
+void forget_unmapped_vdso(void)
+{
+    if (vdso_getcpu && !code_region((uint64_t)vdso_getcpu))
+        vdso_getcpu = NULL;
+}
+
 void note_cpu(struct thread *thread)
 {
     int32_t *cpu = &bank_of(thread)->label.cpu;

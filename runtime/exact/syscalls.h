@@ -21,3 +21,4 @@ void note_cpu(struct thread *thread);
 
 // Finds out where to ask which CPU a thread is on.
 void syscalls_start(const void *vdso);
+void forget_unmapped_vdso(void); // with the lock held

@@ -65,10 +65,20 @@ static _Noreturn void out_of_memory(void)
     refuse("the translator ran out of memory or address space (see ulimit -v)");
 }
 
+// Far below the kernel's own choice, which would be a hole that the program has made and may fill again.
+static uint64_t place_for(size_t bytes)
+{
+    const uint64_t zone_bytes = 1ULL << 36;
+    static _Atomic uint64_t used;
+    uint64_t offset = atomic_fetch_add(&used, round_up(bytes, PAGE_BYTES)) % zone_bytes;
+    return round_down((uint64_t)&used, HUGE_PAGE_BYTES) - 2 * zone_bytes + offset;
+}
+
 static void *map_private(size_t bytes, int protection)
 {
     allowance_change((int64_t)bytes);
-    long address = SYS(mmap, 0, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    long address =
+        SYS(mmap, place_for(bytes), bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (failed(address))
         out_of_memory();
     return (void *)address;

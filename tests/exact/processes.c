@@ -3,9 +3,13 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <spawn.h>
+#include <stddef.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 
 SCENE(work)
@@ -274,6 +278,49 @@ SCENE(inherited_signals)
         set_blocked(SIG_BLOCK, signals[i]);
     }
     execl(arguments[0], "other name", "identity", NULL);
+}
+
+// The translator needs memory meanwhile, for a thread.
+SCENE(refills_a_hole)
+{
+    static _Alignas(PAGE) char stack[1 << 18];
+    const size_t bytes = 1 << 30;
+    pthread_t thread;
+    pthread_attr_t own_stack;
+    pthread_attr_init(&own_stack);
+    pthread_attr_setstack(&own_stack, stack, sizeof stack);
+    uint8_t *hole = map_memory(bytes, PROT_NONE);
+    munmap(hole, bytes);
+    CHECK(!pthread_create(&thread, &own_stack, working_thread, (void *)1) && !pthread_join(thread, NULL));
+    CHECK(mmap(hole, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == hole);
+}
+
+SCENE(unmaps_vdso)
+{
+    char line[PAGE], *end = line;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    while (fgets(line, sizeof line, maps) && !strstr(line, "[vdso]"))
+        continue;
+    uintptr_t start = strtoul(line, &end, 16);
+    if (strstr(line, "[vdso]"))
+        munmap((void *)start, strtoul(end + 1, NULL, 16) - start);
+    work(3);
+}
+
+// It may then open files for reading only.
+SCENE(sandbox)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_open, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
+        BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_ACCMODE, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    CHECK(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    CHECK(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(rules), rules}));
+    scene_spawn();
 }
 
 SCENE(closes_everything)

@@ -69,15 +69,18 @@ if __name__ == "__main__":
     expect_flops(run, 3 * 4 * 250 * 100000)
   end)
 
-  it("Perl forks, and dies out of a signal's handler", function()
-    same {
-      "perl",
-      "-e",
-      [[use Time::HiRes "ualarm"; $| = 1; my %h; $h{$_ =~ s/(\d)\1/x/gr}++ for 1 .. 200000; print scalar(keys %h), "\n";
+  it(
+    "Perl forks, and dies out of a signal's handler",
+    function()
+      same {
+        "perl",
+        "-e",
+        [[use Time::HiRes "ualarm"; $| = 1; my %h; $h{$_ =~ s/(\d)\1/x/gr}++ for 1 .. 200000; print scalar(keys %h), "\n";
         eval { local $SIG{ALRM} = sub { die "late\n" }; ualarm 20000; 1 while 1 }; print $@;
         exit 4 unless fork; wait; print $? >> 8, "\n"]],
-    }
-  end)
+      }
+    end
+  )
 
   it("Node.js optimizes, deoptimizes and runs workers", function()
     local script = [[
@@ -225,7 +228,8 @@ if __name__ == "__main__":
         return MPI_Finalize();
       }]]
     local program = compile(source, ".c", { "mpicc", "-O2" })
-    local mpirun = { "mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "-n", 2 }
+    local mpirun =
+      { "mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "-n", 2 }
     local function under_mpirun(...)
       local argv = { unpack(mpirun) }
       for _, word in ipairs { ... } do
@@ -237,7 +241,22 @@ if __name__ == "__main__":
     local folder = support.folder()
     local rank = 'exec "$0" perfctr -g FLOPS_DP --source exact -o "$1/$OMPI_COMM_WORLD_RANK.json" "$2"'
     assert.equal("499\n", support.run(under_mpirun("sh", "-c", rank, support.lupe_path, folder, program)).out)
-    expect_flops({ counts = require("cjson").decode(support.read(folder .. "/1.json")).results[1].total.counts }, 4e7)
+    expect_flops(
+      { counts = require("cjson").decode(support.read(folder .. "/1.json")).results[1].total.counts },
+      4e7
+    )
+  end)
+
+  it("sanitizers and Valgrind check a program", function()
+    local source = [[
+      #include <pthread.h>
+      #include <stdlib.h>
+      static void *add(void *p) { for (int i = 0; i < 1000; i++) *(volatile double *)p += 1.5; return p; }
+      int main(void) { pthread_t t; pthread_create(&t, 0, add, calloc(1, 8)); void *p; pthread_join(t, &p); free(p); }]]
+    for _, sanitizer in ipairs { "address", "thread" } do
+      expect_flops(same { compile(source, ".c", { "gcc", "-fsanitize=" .. sanitizer }) }, 1000)
+    end
+    same { "valgrind", "-q", compile(source, ".c", { "gcc" }) }
   end)
 
   for stressor, operations in pairs {
@@ -255,13 +274,24 @@ if __name__ == "__main__":
     sigsuspend = 5000,
     sigpending = 5000,
     sigabrt = 100,
+    ["bad-altstack"] = 300,
     itimer = 100,
     context = 200,
     longjmp = 200,
     vecmath = 200,
   } do
     it("stress-ng verifies its " .. stressor .. " stressor", function()
-      local argv = { "stress-ng", "--" .. stressor, 1, "--" .. stressor .. "-ops", operations, "--verify", "-q", "-t", 20 }
+      local argv = {
+        "stress-ng",
+        "--" .. stressor,
+        1,
+        "--" .. stressor .. "-ops",
+        operations,
+        "--verify",
+        "-q",
+        "-t",
+        20,
+      }
       same(argv, { cwd = support.folder() })
     end)
   end
