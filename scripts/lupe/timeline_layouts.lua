@@ -9,6 +9,11 @@ local CELL_WIDTH = 12
 ---@return number? seconds To the nanosecond.
 local function rounded(seconds) return seconds and math.floor(seconds * 1e9 + 0.5) / 1e9 end
 
+---A count keeps every digit. For a real number, the buffer's own 14 digits are plenty and cost a third.
+---@param value number
+---@return string|number
+local function number(value) return value % 1 == 0 and value >= 1e14 and text.exact_number(value) or value end
+
 ---Calls `put` for the total, and for each CPU if there are several.
 ---@param interval lupe.Interval
 ---@param put fun(column: lupe.Column, is_total: boolean)
@@ -23,7 +28,7 @@ end
 ---The metrics that can be had, or the counts if there are none. A line has its time already.
 ---@param group lupe.TimelineGroup
 ---@return integer[] indices Into its names.
-function layouts.shown(group)
+local function shown_of(group)
   local shown = {}
   for n = group.counts + 1, #group.names do
     shown[#shown + 1] = group.possible[n] and group.names[n] ~= "Runtime (RDTSC) [s]" and n or nil
@@ -45,7 +50,7 @@ function layouts.txt()
     lead = (#groups > 1 and "  %-" .. width .. "s" or "%.0s")
       .. (interval.folded.columns[2] and "  %5s" or "%.0s")
     for i, group in ipairs(groups) do
-      shown[i], cells[i] = layouts.shown(group), {}
+      shown[i], cells[i] = shown_of(group), {}
       out:putf("%10s" .. lead, "Time [s]", group.name, "CPU")
       for at, n in ipairs(shown[i]) do
         local heading = text.printable(group.names[n])
@@ -108,7 +113,7 @@ function layouts.csv()
       out:put(is_total and "Total" or "CPU " .. column.cpu, ",")
       for field = 1, #names do
         local value = group.values[places[group.index][field]]
-        out:put(value and text.exact_number(value) or "", ",")
+        out:put(value and number(value) or "", ",")
       end
       out:put(csv_note(group, interval))
     end)
@@ -132,7 +137,7 @@ function layouts.json()
   end
   local function put_values(out, group, first, last)
     for n = first, last do
-      out:put(keys[group.index][n], group.values[n] and text.exact_number(group.values[n]) or "null")
+      out:put(keys[group.index][n], group.values[n] and number(group.values[n]) or "null")
     end
   end
   local function put_column(out, group, column, evaluate)
@@ -183,7 +188,7 @@ function layouts.likwid(options)
     for i, column in ipairs(columns) do
       evaluate(group, column)
       for n = first, #group.names do
-        cells[(n - first) * #columns + i] = group.values[n] and text.exact_number(group.values[n]) or "-"
+        cells[(n - first) * #columns + i] = group.values[n] and number(group.values[n]) or "-"
       end
     end
     out:put(prefix, group.index, gap, #group.names - first + 1, gap, #columns, gap, rounded(interval.at), gap)

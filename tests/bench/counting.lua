@@ -59,7 +59,7 @@ local function resident_kilobytes()
   return tonumber(lupe.files.read("/proc/self/status"):match "VmRSS:%s*(%d+)")
 end
 
-print "\nA million samples"
+print "\nA million samples, which take about a minute"
 local samples, early, late = 0, nil, nil
 local function each()
   samples = samples + 1
