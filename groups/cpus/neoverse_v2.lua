@@ -13,5 +13,6 @@ return {
     slots = { cycles = 8 },
     mem_read_bytes = { cmem_rd_data = 32 },
     mem_write_bytes = "cmem_wr_total_bytes",
+    mem_bytes = { mem_read_bytes = 1, mem_write_bytes = 1 },
   },
 }

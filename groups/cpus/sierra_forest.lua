@@ -24,10 +24,6 @@ return {
   quantities = {
     flops_dp = "FP_FLOPS_RETIRED.FP64",
     flops_sp = "FP_FLOPS_RETIRED.FP32",
-    l2_load_bytes = {
-      { l2_requests = 64 },
-      substitute = "every request to the second level, for instructions too",
-    },
     l2_evict_bytes = { ["DL1.DIRTY_EVICTION"] = 64 },
     l3_load_bytes = { ["L2_LINES_IN.ALL"] = 64 },
     l3_evict_bytes = { ["L2_LINES_OUT.NON_SILENT"] = 64 },

@@ -141,7 +141,7 @@ local function derivation(planned)
   if not next(aliases) and not next(planned.sums) then return nil end
   return function(counts)
     for name, parts in pairs(planned.sums) do
-      counts[name] = fold.sum(counts, parts)
+      counts[name] = fold.sum(counts, name, parts)
     end
     for name, event in pairs(aliases) do
       counts[name] = counts[event]

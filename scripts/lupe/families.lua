@@ -234,12 +234,13 @@ local function obstacle(recipe)
   end
 end
 
+---How one kind of core counts a quantity.
 ---@param kind lupe.CoreKind
 ---@param name string
 ---@param target lupe.Target
 ---@return lupe.Recipe?
 ---@return lupe.Refusal?
-local function recipe_on(kind, name, target)
+function families.recipe_on(kind, name, target)
   local family, parts = kind.family, quantities[name].parts
   local rule, reason, refusal = family.quantities[name], family.lacks[name], nil
   if not rule and not reason and parts then
@@ -325,7 +326,7 @@ function families.recipe(name, target)
   if not target.key and #pmu.find "cpu" == 0 then return nil, pmu.absence "cpu" end
   local parts, kinds = {}, families.kinds(target)
   for i, kind in ipairs(kinds) do
-    local recipe, refusal = recipe_on(kind, name, target)
+    local recipe, refusal = families.recipe_on(kind, name, target)
     if not recipe then
       local remedy = i > 1 and "Pinned to performance cores, the hardware counts it." or nil
       return nil, { reason = refusal and refusal.reason, remedy = refusal and refusal.remedy or remedy }

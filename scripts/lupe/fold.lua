@@ -16,6 +16,7 @@ local fold = {}
 ---@field report lupe.Report
 ---@field other_run? boolean Its threads are not those of the columns.
 
+local IDLE = { reason = "the CPU ran nothing in user mode" }
 local EXACT_LIMIT = 2 ^ 53
 
 ---Adds marks to a value of a column. Of two shares or errors the worse stays.
@@ -143,15 +144,18 @@ end
 
 ---Sums a quantity from its parts, if they are all there.
 ---@param counts table<string, number>
+---@param name string
 ---@param parts table<string, number>
 ---@return number? sum
 ---@return string? absent
-function fold.sum(counts, parts)
+function fold.sum(counts, name, parts)
   local sum = 0
   for part, weight in pairs(parts) do
     if not counts[part] then return nil, part end
     sum = sum + weight * counts[part]
   end
+  local formula = quantities[name] and quantities[name].formula
+  if formula then return formula(counts) end
   return sum
 end
 
@@ -161,9 +165,9 @@ end
 ---@param everywhere? lupe.Quality
 local function finish_column(column, plan, missing, everywhere)
   for name, parts in pairs(plan.sums) do
-    local sum, absent = fold.sum(column.counts, parts)
+    local sum, absent = fold.sum(column.counts, name, parts)
     column.counts[name] = sum
-    if absent then missing[name] = missing[name] or missing[absent] end
+    if not sum then missing[name] = missing[name] or not absent and IDLE or missing[absent] end
     for part in pairs(sum and column.quality and parts or {}) do
       fold.mark(column, name, column.quality[part])
     end

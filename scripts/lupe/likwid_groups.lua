@@ -100,14 +100,11 @@ local function analyse(path)
     if metric.formula:find "^ " then problem = "a formula may not hold spaces" end
     formulas[i] = { expression = expression, problem = problem }
     if problem then
-      table.insert(
-        file.problems,
-        {
-          line = metric.line,
-          text = ("%s: %s"):format(require("lupe.text").shorten(metric.label, 50), problem),
-          metric = true,
-        }
-      )
+      table.insert(file.problems, {
+        line = metric.line,
+        text = ("%s: %s"):format(require("lupe.text").shorten(metric.label, 50), problem),
+        metric = true,
+      })
     end
   end
   return file, definition, formulas

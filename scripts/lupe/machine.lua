@@ -84,11 +84,16 @@ function machine.processor()
   return processor
 end
 
+---@type string|false|nil
+local loops
+
 ---The constant clock that reference cycles follow, in Hz. On x86 the kernel's delay loop is set to twice that.
 ---@return number?
 function machine.nominal_clock()
-  local loops = (files.read(machine.path "/proc/cpuinfo", 8192) or ""):match "\nbogomips%s*: ([%d.]+)"
-  return tonumber(loops) and tonumber(loops) * 1e6 / 2
+  if loops == nil then
+    loops = (files.read(machine.path "/proc/cpuinfo", 8192) or ""):match "\nbogomips%s*: (%d+%.?%d*)" or false
+  end
+  return loops and tonumber(loops) * 1e6 / 2 or nil
 end
 
 ---The `machine` entry of a result.

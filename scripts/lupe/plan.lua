@@ -75,6 +75,7 @@ end
 local function is_truthful(self, source, name)
   if source.distorts or not self.translator or self.native_time then return true end
   local survives = quantities[name] and quantities[name].under_translation
+  if source.name == "hardware" and name == "clock" then return false end -- it would bring the cycles along
   return survives == "true" or survives == "timed" and self.translator.distorts == "translated"
 end
 

@@ -7,6 +7,7 @@ local quantities = {}
 ---@field parts? table<string, number> It is this weighted sum, for a source that gives only the parts.
 ---@field domain? string It is the energy of this domain of lupe.power.
 ---@field gpu? boolean A GPU gives it.
+---@field formula? fun(counts: table<string, number>): number? It is this of its parts, and not their sum.
 ---@field pmu? boolean The PMU of some CPU counts it.
 ---@field mean? boolean Its total is the mean of the columns, not their sum.
 ---@field under_translation? "true"|"timed" It stays true in a translated run, or is inflated as time is.
@@ -126,7 +127,16 @@ quantities.dtlb_misses.parts = { dtlb_load_misses = 1, dtlb_store_misses = 1 }
 
 quantities.cycles = { "core cycles in user mode", pmu = true }
 quantities.ref_cycles = { "cycles of the constant reference clock in user mode", pmu = true }
-quantities.clock = { "the core clock in Hz", mean = true, under_translation = "true" }
+quantities.clock = {
+  "the core clock in Hz",
+  mean = true,
+  under_translation = "true",
+  parts = { cycles = 1, ref_cycles = 1 },
+  formula = function(counts)
+    local nominal = counts.ref_cycles > 0 and require("lupe.machine").nominal_clock()
+    return nominal and math.floor(nominal * counts.cycles / counts.ref_cycles + 0.5) or nil
+  end,
+}
 
 quantities.cpu_time = { "seconds on a CPU", under_translation = "timed" }
 quantities.user_time = { "seconds on a CPU in user mode", under_translation = "timed" }

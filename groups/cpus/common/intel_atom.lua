@@ -38,6 +38,11 @@ return {
     },
     l2_requests = { ["L2_REQUEST.HIT"] = 1, ["L2_REQUEST.MISS"] = 1 },
     l2_misses = "L2_REQUEST.MISS",
+    l2_load_bytes = {
+      { l2_requests = 64 },
+      substitute = "every request to the second level, for instructions too",
+    },
+    l3_load_bytes = { l2_misses = 64 },
     l1i_requests = "ICACHE.ACCESSES",
     l1i_misses = "ICACHE.MISSES",
     dtlb_load_misses = "DTLB_LOAD_MISSES.WALK_COMPLETED",

@@ -114,6 +114,12 @@ end
 ---@return lupe.CatalogEntry[]
 function catalog.list(origin, target) return shelf(origin, target).list end
 
+---Whether the CPU's family has an event of that name.
+---@param name string
+---@param target lupe.Target
+---@return boolean
+function catalog.has_own(name, target) return shelf("family", target).index[spelling.normal(name)] ~= nil end
+
 ---The first event of that name whose PMU is accepted.
 ---@param name string
 ---@param target lupe.Target

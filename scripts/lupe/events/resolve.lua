@@ -155,7 +155,7 @@ end
 local function translate(spelled, target)
   local base = spelled.base
   local other = base and not base:find "[.:]" and families.kinds(target)[1].family.aliases[base:upper()]
-  local meant = other and spelling.parse(other)
+  local meant = other and not catalog.has_own(base --[[@as string]], target) and spelling.parse(other)
   if not meant then return nil end
   for term, value in pairs(spelled.terms) do
     meant.terms[term] = value

@@ -41,7 +41,20 @@ local function has_better_source(name, context)
   return false
 end
 
+---The clock follows from cycles and reference cycles, if those have a counter of their own and cost the groups none.
+---@param context lupe.Context
+---@return lupe.Refusal?
+local function clock_refusal(context)
+  local recipe, refusal = recipe_of("ref_cycles", context.cpus, context.key)
+  if not recipe then return refusal end
+  if recipe.events[1].width == 0 and (context.key or require("lupe.machine").nominal_clock()) then
+    return nil
+  end
+  return { reason = "this CPU has no fixed counter of reference cycles" }
+end
+
 function hardware.offers(name, context)
+  if name == "clock" then return false, clock_refusal(context) end
   local recipe, refusal = recipe_of(name, context.cpus, context.key)
   if not recipe then return false, refusal end
   if recipe.substitute and has_better_source(name, context) then
