@@ -73,6 +73,10 @@ static int copies_for(const struct plan *plan, struct loop loop)
         return 1;
     while (copies < MAX_COPIES && copies * length < INSTRUCTIONS_PER_PASS)
         copies *= 2;
+    // With a copy for each trip, a short loop ends by falling through, and not by a side exit.
+    int trips = plan->steps[loop.latch].trips;
+    if (trips && trips <= MAX_COPIES && trips * length <= 2 * INSTRUCTIONS_PER_PASS)
+        copies = trips;
     return plan->count + (copies - 1) * length <= MAX_BLOCK_SITES ? copies : 1;
 }
 

@@ -17,6 +17,7 @@ struct step {
     uint32_t known_target; // else the entry of a trace, if there is one yet
     uint16_t guarded_bytes;
     uint8_t alignment, inlined;
+    uint8_t trips; // of a conditional branch: how often it is reached for each time that it falls through
     bool is_entry : 1, is_loop_head : 1, spins : 1, is_uncounted : 1;
     bool inverted : 1;    // a branch that falls through where the original is taken
     bool jumps_often : 1; // a conditional branch, as translated

@@ -195,6 +195,7 @@ static bool choose_side(const struct tracer *tracer, struct step *step)
     if (step_shape(step)->operation == OP_BRANCH && jumps_more != is_placed &&
         larger(odds.jumps, odds.falls) >= WARM)
         invert(step, &odds);
+    step->trips = smaller((odds.jumps + odds.falls + odds.falls / 2) / larger(odds.falls, 1), UINT8_MAX);
     step->jumps_often = 2 * odds.jumps > odds.falls;
     return odds.falls >= WARM;
 }
