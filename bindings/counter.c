@@ -1,6 +1,5 @@
 // lupe.core.counter
-#include "runtime/counter.h"
-#include "binding.h"
+#include "counter.h"
 
 #include <unistd.h>
 
@@ -19,30 +18,10 @@ static struct handle *check_handle(lua_State *L, int index)
     return handle;
 }
 
-// A Lua number holds 53 bits, so the upper half of a word may come by itself.
-static uint64_t word_field(lua_State *L, const char *low, const char *high)
-{
-    return (uint64_t)number_field(L, 1, low, 0) | (uint64_t)number_field(L, 1, high, 0) << 32;
-}
-
 static int open_event(lua_State *L)
 {
-    luaL_checktype(L, 1, LUA_TTABLE);
-    struct counter_request request = {
-        .type = (uint32_t)number_field(L, 1, "type", 0),
-        .config = {word_field(L, "config", "config_high"), word_field(L, "config1", "config1_high"),
-                   word_field(L, "config2", "config2_high")},
-        .pid = (pid_t)number_field(L, 1, "pid", 0),
-        .cpu = (int)number_field(L, 1, "cpu", -1),
-        .leader = lua_isnoneornil(L, 2) ? NULL : &check_handle(L, 2)->counter,
-        .inherit = boolean_field(L, 1, "inherit"),
-        .on_exec = boolean_field(L, 1, "on_exec"),
-        .stopped = boolean_field(L, 1, "stopped"),
-        .user_only = boolean_field(L, 1, "user_only"),
-        .kernel_only = boolean_field(L, 1, "kernel_only"),
-        .whole_group = boolean_field(L, 1, "whole_group"),
-        .by_thread = boolean_field(L, 1, "by_thread"),
-    };
+    struct counter_request request = check_counter_request(L, 1);
+    request.leader = lua_isnoneornil(L, 2) ? NULL : &check_handle(L, 2)->counter;
     struct handle *handle = push_object(L, CLASS, sizeof *handle);
     handle->counter = counter_open(&request);
     handle->open = handle->counter >= 0;

@@ -81,6 +81,7 @@ static int start(lua_State *L)
 {
     struct process_request request = check_command(L);
     request.hold = boolean_field(L, 1, "hold");
+    request.traceable = boolean_field(L, 1, "traceable");
     request.streams[0] = stream_field(L, "stdin");
     request.streams[1] = stream_field(L, "stdout");
     request.streams[2] = stream_field(L, "stderr");

@@ -155,6 +155,10 @@ static _Noreturn void wait_at_gate(int gate, const struct process_request *reque
     gate = gate < 3 ? fcntl(gate, F_DUPFD_CLOEXEC, 3) : gate;
     if (request->affinity)
         affinity_set(0, request->affinity);
+    if (request->traceable)
+        prctl(PR_SET_PTRACER, parent);
+    if (request->traceable && write(gate, "", 1) != 1)
+        _exit(127);
     if (read(gate, &go, 1) == 1 && getrusage(RUSAGE_SELF, &usage) == 0 &&
         write(gate, &usage, sizeof usage) > 0) {
         int error = become(request, parent);
@@ -175,6 +179,8 @@ static int start_held(struct process *process, const struct process_request *req
     }
     int status = pid < 0 ? -errno : 0;
     close(ends[1]);
+    if (request->traceable && pid > 0)
+        TEMP_FAILURE_RETRY(read(ends[0], &(char){0}, 1)); // it has given its consent
     process->gate = ends[0];
     process->pid = pid < 0 ? 0 : pid;
     return status;

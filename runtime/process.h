@@ -14,6 +14,7 @@ struct process_request {
     const struct affinity *affinity; // NULL keeps the caller's
     int streams[3];                  // descriptors for standard input, output and error; -1 keeps one
     bool hold;                       // stop before the exec, until process_release
+    bool traceable;                  // while it is held, let a child of this process trace it
 };
 
 struct process_usage {

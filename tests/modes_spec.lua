@@ -130,6 +130,45 @@ describe("totals for each thread", function()
   end)
 end)
 
+describe("totals for each thread by tracing, where the kernel writes no records,", function()
+  local function measure(groups, script)
+    need("-g", "cpu_migrations,", "true")
+    local code = [[
+      lupe.core.counter.records_threads = function() return false end
+      local r = lupe.measure { %s, per_thread = true, quiet = true, run = { "sh", "-c", %q, %q } }
+      io.write(lupe.formats.render(r, "json"))]]
+    return cjson.decode((support.lua(code:format(groups, script, LOAD))))
+  end
+
+  it("serve two sources at once, for threads and children", function()
+    local results =
+      measure('"page_faults,", { events = { faults = "software/config=2/" } }', "exec $0 2000 0 0").results
+    assert.same({ "kernel", "hardware" }, { results[1].sources.page_faults, results[2].sources.faults })
+    local busy = 0
+    for i, column in ipairs(results[1].columns) do
+      assert.near(column.counts.page_faults, results[2].columns[i].counts.faults, 50)
+      busy = busy + (column.counts.page_faults >= 2000 and 1 or 0)
+    end
+    between(2, busy, 4)
+    between(8000, results[2].total.counts.faults, 9000)
+  end)
+
+  it("leave signals, stops and the status as they are", function()
+    local document = measure('"cpu_time,"', "sleep 5 & kill -STOP $!; kill -CONT $!; kill $!; wait $!")
+    assert.same({ 143, 2 }, { document.exit, #document.results[1].columns })
+  end)
+
+  it("let go of what outlives the command", function()
+    local file = support.folder() .. "/late"
+    local document = measure('"cpu_time,"', ("(sleep 0.1; echo alive >%s) >/dev/null &"):format(file))
+    assert.truthy(document.results[1].total.quality.cpu_time.incomplete)
+    assert.equal(
+      0,
+      shell('for i in $(seq 100); do [ -s "$1" ] && exit; sleep 0.05; done; exit 1', file).status
+    )
+  end)
+end)
+
 describe("a timeline", function()
   local PHASES = { "sh", "-c", "sleep 0.25; $0 2000 0 10; sleep 0.25", LOAD }
 

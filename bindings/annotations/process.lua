@@ -15,6 +15,7 @@
 ---@field env? table<string, string|false> Changes to this process's environment; false removes.
 ---@field cpus? integer[] The affinity mask.
 ---@field hold? boolean Stop before the exec, until `release`.
+---@field traceable? boolean Let a child of this process trace it.
 ---@field stdin? file*
 ---@field stdout? file*
 ---@field stderr? file*

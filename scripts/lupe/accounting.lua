@@ -89,7 +89,7 @@ local function tree_meter(accounted, pid)
   end
   local function add(report)
     local gone = not poll() and "the process was gone before its last moments could be read" or nil
-    local usage = start and growth(latest, start)
+    local usage = start and latest and growth(latest, start)
     for name, quantity in pairs(accounted) do
       report.total[name] = usage and quantity.of_usage(usage)
       report.missing[name] = not usage and { reason = "/proc does not show the process" } or nil
@@ -128,11 +128,11 @@ function accounting.session(known, request)
   local counting = items[1] and require("lupe.perf").session(items, request)
   local meter = next(accounted)
     and (mode.scope == "cpus" and cpu_meter(accounted, mode.cpus) or tree_meter(accounted, mode.pid))
-  local session = { every = meter and mode.pid and not mode.every and 0.05 or nil }
+  local polled, session = meter and mode.pid and not mode.every, {}
   for _, hook in ipairs { "attach", "begin", "poll", "close" } do
     session[hook] = function(_, pid)
       if counting then counting[hook](counting, pid) end
-      if meter and meter[hook] and (hook ~= "poll" or session.every) then meter[hook]() end
+      if meter and meter[hook] and (hook ~= "poll" or polled) then meter[hook]() end
     end
   end
   function session.collect(_, outcome)
@@ -147,6 +147,7 @@ function accounting.session(known, request)
     end
     return report
   end
+  session.every = polled and 0.05 or nil -- once the process is gone, /proc has nothing more to tell
   return session
 end
 

@@ -4,8 +4,6 @@ local quantities = require "lupe.quantities"
 ---The counts of one interval after another, for timelines and rotation.
 local intervals = {}
 
-local NOT_BEFORE = { reason = "it was not known at the start of this interval" }
-
 ---What a total has grown by. One that falls back for a moment has not grown until it passes its old value.
 ---@param marks table<string, number> The highest values so far.
 ---@param totals table<string, number>
@@ -49,9 +47,10 @@ local function differences(session, by_cpu)
     for name, sum in pairs(sums) do
       report.total[name] = report.total[name] or sum
     end
+    -- What was unknown at the start of the interval is missing too.
     for _, missing in ipairs { lacked, totals.missing or {} } do
       for name, refusal in pairs(missing) do
-        report.missing[name] = refusal or NOT_BEFORE
+        report.missing[name] = refusal
       end
     end
     lacked = totals.missing or {}
@@ -105,10 +104,14 @@ end
 ---@param interval lupe.Folded
 ---@return lupe.Folded
 function intervals.add(sum, interval)
-  if not sum then
-    sum = { total = { counts = {} }, columns = {}, time_source = interval.time_source }
-    sum.missing, sum.missing_in_columns = interval.missing, interval.missing_in_columns
-  end
+  sum = sum
+    or {
+      total = { counts = {} },
+      columns = {},
+      time_source = interval.time_source,
+      missing = interval.missing,
+      missing_in_columns = interval.missing_in_columns,
+    }
   add_column(sum.total, interval.total)
   for i, column in ipairs(interval.columns) do
     sum.columns[i] = sum.columns[i] or { cpu = column.cpu, counts = {} }

@@ -27,7 +27,7 @@ local result = require "lupe.result"
 ---@field per_thread? boolean Give each thread a column, also for the kernel source and on the largest machines.
 ---@field rotate? number Count one group at a time, each for this many seconds.
 ---@field every? number Seconds between the samples of [lupe.watch](modes.md#timelines).
----@field package on_interval? fun(interval: lupe.Interval)
+---@field on_interval? function What lupe.watch and lupe.timeline build on.
 ---@field markers? boolean Also count in the command's [marker regions](markers.md), for `regions`.
 ---@field quiet? boolean Keep notices in the result only, and off standard error.
 ---@field wrapper? boolean Leave it to the command what Ctrl-C does, and give a result whatever ends it.

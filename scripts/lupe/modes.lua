@@ -166,7 +166,7 @@ local function keep_vigil(self, hooks, elapsed)
   if not vigil then return errors.raise("cannot wait for the process: " .. problem) end
   local seconds = self.options.seconds or math.huge
   local outcome = errors.ensure(function()
-    hooks.attach()
+    hooks.attach(self.pid or 0)
     local pause = hooks.every or math.huge
     while true do
       local left = seconds - elapsed()
@@ -211,6 +211,7 @@ function Mode:run(launch, hooks, sessions)
     return math.min(due - elapsed(), hooks.every or math.huge)
   end
   own.every = step and math.min(step, hooks.every or step) or hooks.every
+  if launch then launch.traceable = self.per_thread end
   local outcome = launch and command.run(launch, own) or keep_vigil(self, own, elapsed)
   if self.scope then outcome.survivors = false end
   if sample then sample(outcome) end

@@ -111,14 +111,18 @@ end
 ---@field package turns lupe.PerfTurn[]
 ---@field package current lupe.PerfTurn
 ---@field package by_thread? boolean
+---@field package escort? lupe.Escort
 ---@field package ended? boolean
 local Session = {}
 Session.__index = Session
 
 function Session:attach(pid)
   for i, turn in ipairs(self.turns) do
-    turn.placement =
-      places.open(turn.bank, self.request, { pid = pid, waits = i > 1, by_thread = self.by_thread })
+    turn.placement = places.open(
+      turn.bank,
+      self.request,
+      { pid = pid, waits = i > 1, by_thread = self.by_thread, escort = self.escort }
+    )
   end
   if not self.request.mode then self:begin() end
 end
@@ -145,11 +149,14 @@ function Session:sample(outcome)
 end
 
 function Session:collect(outcome)
+  local placement = self.current.placement
   if not self.ended then self.current.bank:read() end
+  if placement.escort then placement.incomplete = placement.escort:finish() end
   return report_of(self.current, "base", outcome)
 end
 
 function Session:close()
+  if self.escort then self.escort:close() end
   for _, turn in ipairs(self.turns) do
     if turn.placement.threads then turn.placement.threads:close() end
     turn.bank:close()
@@ -173,6 +180,9 @@ function perf.session(items, request, scarce)
   local by_thread = (scarce or mode.per_thread) and not (request.cpus or mode.scope or mode.sampled)
   local self = { request = request, turns = turns, current = turns[1], by_thread = by_thread }
   self.every = by_thread and require("lupe.perf.threads").every or nil
+  if by_thread and mode.per_thread and not require("lupe.perf.threads").supported() then
+    self.escort = require("lupe.perf.escort").enlist(mode, turns[1].bank)
+  end
   return setmetatable(self, Session)
 end
 
@@ -207,7 +217,7 @@ function perf.handle(items)
       end
     end)
     local report = estimate.report(items, counters, counters.tallies)
-    local qualities = report.total_quality
+    local qualities = report.total_quality or {}
     for _, item in ipairs(items) do
       local name = item.name
       counts[name], missing[name] = report.total[name], report.missing[name]

@@ -203,8 +203,8 @@ function scope.run(request, options)
   for _, trace in ipairs(traces) do
     plots[#plots + 1] = plot_of(trace)
   end
-  return whole, --[[@as lupe.Result]]
-    plots
+  ---@cast whole lupe.Result
+  return whole, plots
 end
 
 return scope

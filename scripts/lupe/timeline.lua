@@ -109,7 +109,9 @@ function timeline.record(request, options)
   local function flush()
     if sink then return sink.write(out:get()) end
     stream:write(out:get())
-    stream:flush()
+    local written, problem = stream:flush()
+    -- A command is worth finishing even so. Without one, the timeline would go on for nobody.
+    if not written and not request.run then errors.raise("cannot write the timeline: " .. problem) end
   end
   local own = {}
   for key, value in pairs(request) do

@@ -167,7 +167,9 @@ function access.obstacle(event, mode)
       if counter then counter:close() end
       if leader then leader:close() end
     end
-    if tried[key] then return tried[key] end
+    if tried[key] then
+      return tried[key] --[[@as lupe.Refusal]]
+    end
   end
 end
 

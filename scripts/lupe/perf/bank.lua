@@ -13,13 +13,18 @@ local bank = {}
 ---@field running table<integer, number> The nanoseconds for which it had a counter.
 ---@field span table<integer, number> Those for which it should have had one.
 
+---@class lupe.PerfReading
+---@field [integer] number The value of each member.
+---@field enabled number
+---@field running number
+
 ---A perf group, opened at one place.
 ---@class lupe.OpenGroup
 ---@field [integer] lupe.core.Counter
 ---@field group lupe.PerfGroup
----@field now number[] The latest values, with `enabled` and `running`.
----@field before number[] The same at the start of the interval.
----@field base number[] The same at the start of the measurement.
+---@field now lupe.PerfReading
+---@field before lupe.PerfReading At the start of the interval.
+---@field base lupe.PerfReading At the start of the measurement.
 ---@field on_exec? boolean
 ---@field by_thread? boolean
 
@@ -63,7 +68,7 @@ function Bank:tally(label)
 end
 
 ---@param size integer
----@return number[]
+---@return lupe.PerfReading
 local function zeros(size)
   local values = { enabled = 0, running = 0 }
   for i = 1, size do
@@ -124,6 +129,32 @@ function Bank:add(place, tally, groups)
   if place.cpu and place.pid ~= -1 then site.clock = self:clock(place) end
   self.sites[#self.sites + 1] = site
   return site
+end
+
+---The groups that follow a task wherever it runs.
+---@return lupe.PerfGroup[]
+function Bank:task_groups()
+  local groups = {}
+  for _, group in ipairs(self.layout.groups) do
+    groups[#groups + 1] = belongs(group) and group or nil
+  end
+  return groups
+end
+
+---Takes in a thread that others have counted.
+---@param label { pid: integer, tid: integer }
+---@param readings number[] The value, enabled and running time of each counter of the task's groups.
+---@param at integer How many of these numbers belong to other banks, before this one's.
+function Bank:adopt(label, readings, at)
+  local site = { place = {}, tally = self:tally(label) }
+  for i, group in ipairs(self:task_groups()) do
+    local now = { enabled = readings[at + 2], running = readings[at + 3] }
+    for member = 1, #group do
+      now[member], at = readings[at + 1], at + 3
+    end
+    site[i] = { group = group, now = now, base = zeros(#group) }
+  end
+  self.sites[#self.sites + 1] = site
 end
 
 ---Opens the clock of a task.
@@ -201,7 +232,7 @@ local function add_site(site, since, hybrid)
     local due = unit.type == 1 and running -- software events never wait for a counter
       or clock
       or (now.enabled - start.enabled) * (shares and shares[unit] or 1)
-    for member = 1, #open do
+    for member = 1, #open.group do
       local n = open.group.first + member - 1
       value[n] = (value[n] or 0) + (now[member] - start[member])
       ran[n], span[n] = (ran[n] or 0) + running, (span[n] or 0) + due

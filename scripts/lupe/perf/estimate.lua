@@ -38,7 +38,8 @@ local function pool(tallies, size)
       local tally = tallies[i]
       if tally.value[n] then
         local count, share = scale(tally.value[n], tally.running[n], tally.span[n])
-        sum, span, scaled = (sum or 0) + (count or 0), span + tally.span[n], scaled or share or not count
+        sum, span, scaled =
+          (sum or 0) + (count or 0), span + tally.span[n], scaled or share ~= nil or not count
         running = running + ((share or not count) and tally.running[n] or tally.span[n])
         covered = covered + (count and tally.span[n] or 0)
       end

@@ -13,10 +13,12 @@ local ATTACH_ATTEMPTS = 5
 ---@field pid? integer The command.
 ---@field waits? boolean The bank starts with a later turn, not at the exec.
 ---@field by_thread? boolean
+---@field escort? lupe.Escort
 
 ---What opening found out.
 ---@class lupe.Placement
 ---@field threads? lupe.ThreadLedger
+---@field escort? lupe.Escort
 ---@field anywhere? lupe.OpenGroup The command's clock on all CPUs, where its events count only on some.
 ---@field incomplete? string
 ---@field notice? string
@@ -50,7 +52,7 @@ local function open_shared(bank, cpus)
     for _, cpu in ipairs(group.pmu.cpumask or {}) do
       local column = cpus and places.first_served(group.pmu, cpu, cpus)
       if column or not cpus then
-        local key = column or -1 - cpu
+        local key = column or (-1 - cpu)
         tallies[key] = tallies[key] or bank:tally { cpu = column }
         bank:add({ pid = -1, cpu = cpu, stopped = true }, tallies[key], { group })
       end
@@ -71,11 +73,7 @@ local function follow_threads(bank, pid, mode, placement)
   local threads = require "lupe.perf.threads"
   placement.threads = threads.supported() and threads.follow(bank, pid, cpus) or nil
   if mode.per_thread and not placement.threads then
-    placement.notice = "there are no totals for each thread, and -C gives them for each CPU: "
-      .. (
-        threads.supported() and "see `ulimit -Hn` and kernel.perf_event_mlock_kb"
-        or "this kernel does not report them"
-      )
+    placement.notice = "there are no totals for each thread: see `ulimit -Hn` and kernel.perf_event_mlock_kb"
   end
 end
 
@@ -94,7 +92,13 @@ local function open_on_command(bank, cpus, mode, how)
     placement.anywhere = not mode.unpinned and bank:clock(place()) or nil
     return placement
   end
-  if how.by_thread then follow_threads(bank, pid, mode, placement) end
+  if how.escort then
+    local problem = how.escort:follow(pid)
+    if not problem then return { escort = how.escort } end
+    placement.notice = "there are no totals for each thread, since the command cannot be traced: " .. problem
+  elseif how.by_thread then
+    follow_threads(bank, pid, mode, placement)
+  end
   if not placement.threads then bank:add(place(), bank:tally { cpu = cpus and cpus[1] }) end
   return placement
 end

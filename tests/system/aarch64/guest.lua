@@ -36,7 +36,7 @@ case("validation", { "doctor", "--validate", "--json" })
 set_paranoid "3"
 perfctr("level 3", { "-g", "instructions,", "/loop", 1e6 }, true)
 set_paranoid "2"
-perfctr("level 2", { "-g", "instructions,", "/loop", 1e6, 2e6 }, true)
+perfctr("level 2", { "-g", "instructions,", "--per-thread", "/loop", 1e6, 2e6 }, true)
 perfctr("level 2, whole CPUs", { "-g", "instructions,", "-S", "10ms" }, true)
 set_paranoid "0"
 perfctr("level 0, whole CPUs", { "-g", "instructions,", "-S", "10ms" }, true)
