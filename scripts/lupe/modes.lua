@@ -139,7 +139,12 @@ local function sampler(self, sessions)
   local read, turn = intervals.reader(self.plan, sessions, self.cpus), self.turns and 1
   return function(outcome)
     local at = math.max(outcome.time, last)
-    local interval = { at = at, folded = read(outcome, at - last), plan = self.plan, turn = turn }
+    local interval = {
+      at = at,
+      folded = read(outcome, math.floor((at - last) * 1e9 + 0.5) / 1e9),
+      plan = self.plan,
+      turn = turn,
+    }
     last = at
     if turn then self.sums[turn] = intervals.add(self.sums[turn], interval.folded) end
     if

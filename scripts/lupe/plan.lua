@@ -48,7 +48,10 @@ end
 local function ask(source, name, context)
   if context.mode and (context.mode.scope or context.mode.unpinned) and not source.observes then
     local reason = ("the %s source counts only the whole of a command that it starts"):format(source.name)
-    return false, ask(source, name, { explaining = true }) and { reason = reason } or nil
+    local remedy = ("The %s source counts it in a command that Lupe starts, without -c, -S or -p."):format(
+      source.name
+    )
+    return false, ask(source, name, { explaining = true }) and { reason = reason, remedy = remedy } or nil
   end
   local offered, refusal = source.offers(name, context)
   local parts = not offered and not refusal and parts_of(name) or nil

@@ -5,8 +5,8 @@ local machine = require "lupe.machine"
 ---Decides where a bank's counters are opened: on a command, on a process that runs already, or on whole CPUs.
 local places = {}
 
----Each new thread copies every counter, which takes about two microseconds apiece.
-local MAX_THREAD_COUNTERS = 1024
+---Each new thread copies every counter, which takes about three microseconds apiece.
+local MAX_THREAD_COUNTERS = 256
 local ATTACH_ATTEMPTS = 5
 
 ---@class lupe.Opening
