@@ -59,7 +59,7 @@ end
 
 local groups, folder = {}, lupe.paths.built_in "groups"
 for _, file in ipairs(lupe.files.list(folder)) do
-  local group, counted = file:find "%.lua$" and lupe.group.load(folder .. "/" .. file), false
+  local group, counted = file:find "%.lua$" and lupe.group.load(folder .. "/" .. file), nil
   for _, count in ipairs(group and group.counts or {}) do
     counted = counted or lupe.quantities[count].pmu
   end

@@ -264,10 +264,11 @@ describe("LUPE_EVENTS", function()
     local folder = support.folder()
     support.write(
       folder .. "/mapfile.csv",
-      "Family-model,Version,Filename,EventType\r\nGenuineIntel-6-55-[567],V1,/b.json,core\r\nGenuineIntel-6-55-[01],V1,/a.json,core\r\n"
+      "Family-model,Version,Filename,EventType\r\n"
+        .. "GenuineIntel-6-55-[567],V1,/b.json,core\r\nGenuineIntel-6-55-[01],V1,/a.json,core\r\n"
     )
-    local event =
-      '{ "EventName": "NEW.ONE", "EventCode": "0xB7, 0xBB", "UMask": "0x01", "MSRIndex": "0x1a6,0x1a7", "MSRValue": "0x3F00000001" }'
+    local event = '{ "EventName": "NEW.ONE", "EventCode": "0xB7, 0xBB", "UMask": "0x01",'
+      .. '"MSRIndex": "0x1a6,0x1a7", "MSRValue": "0x3F00000001" }'
     support.write(folder .. "/a.json", '\239\187\191{ "Header": {}, "Events": [' .. event .. "] }")
     assert.equal("4:0:000001b7:3f00000001 1024", codes(intel(), "NEW_ONE:PMC0", with(folder)))
   end)
@@ -324,6 +325,11 @@ describe("lupe perfctr", function()
     assert.equal(125, run.status)
   end)
 
+  it("suggests a name on a machine with no PMU too", function()
+    local run = sysfs.machine():lupe "perfctr -g FP_ARITH_INST_RETIRED.SCALAR_DOUBEL true"
+    support.contains(run.err, "Did you mean FP_ARITH_INST_RETIRED.SCALAR_DOUBLE?")
+  end)
+
   it("counts perf's software events, in perf's units", function()
     local counts =
       support.perfctr({ "-g", "page-faults,task-clock,page_faults,cpu_time", unpack(LOOP) }).results[1].total.counts
@@ -341,8 +347,82 @@ describe("lupe perfctr", function()
     assert.matches("\nL1D.REPLACEMENT +cpu +event=0x51,umask=0x01 +family", (tree:ok "perfctr -E l1d_repl"))
     support.contains(tree:lupe("perfctr -E zzz").err, "no event's name holds 'zzz'")
     support.contains(tree:likwid("perfctr", "-E l1d.r*ment").out, "\nL1D_REPLACEMENT, 0x51, 0x1, PMC\n")
+    support.contains((tree:ok "perfctr -E divider_count"), "ARITH_DIVIDER_COUNT")
     support.contains(tree:likwid("perfctr", "-i").out, "\nCPU short:\tskylakeX\n")
     assert.equal("cpu, uncore_imc (2)", tree:json("perfctr -i --json").pmus)
+  end)
+end)
+
+describe("on the stand-in kernel", function()
+  local kernel = require "support.kernel"
+  local CORE = { [0xC0] = 2e6, [0x3C] = 3e6, [0x300] = 2e6, [0x10C7] = 5e5, [0x151] = 1000 }
+
+  local function skylake()
+    local rates = { cpu = CORE, uncore_imc_0 = { [0x304] = 1000 }, uncore_imc_1 = { [0x304] = 3000 } }
+    local machine = kernel.machine("skylake", { rates = rates })
+    support.write(
+      machine.root .. "/proc/cpuinfo",
+      support.read(machine.root .. "/proc/cpuinfo") .. "bogomips\t: 4000.00\n"
+    )
+    return machine
+  end
+
+  local function entry_of(machine, ...)
+    return support.perfctr({ "--source", "hardware", ... }, { env = machine.env }).results[1]
+  end
+
+  it("the clock follows from the fixed counters", function()
+    local entry = entry_of(skylake(), "-g", "CLOCK", "true")
+    assert.same({ "hardware", 3000 }, { entry.sources.clock, entry.total.metrics["Clock [MHz]"] })
+  end)
+
+  it("a translated run takes neither its clock nor its cycles from them", function()
+    if jit.arch ~= "x64" then pending "the translator runs on x86-64 only" end
+    local entry = support.perfctr({ "-g", "DIVIDE", "true" }, { env = skylake().env }).results[1]
+    assert.same({ "exact", "probe" }, { entry.sources.divides, entry.sources.clock })
+    support.contains(entry.missing.CPI, "would describe the translator")
+  end)
+
+  it("events in every spelling are counted", function()
+    local list = "L1D.REPLACEMENT,L1D_REPLACEMENT:PMC0,cpu/event=0x51,umask=1,name=raw/,r151"
+    local counts = entry_of(skylake(), "-g", list, "true").total.counts
+    assert.same({ ["L1D.REPLACEMENT"] = 1e5, L1D_REPLACEMENT = 1e5, raw = 1e5, r151 = 1e5 }, counts)
+  end)
+
+  it("LIKWID's MEM_DP and Lupe's agree", function()
+    local path = "/usr/share/likwid/perfgroups/skylakeX/MEM_DP.txt"
+    if not support.read(path) then pending "the likwid package is not installed" end
+    local theirs, ours =
+      entry_of(skylake(), "-g", path, "true").total, entry_of(skylake(), "-g", "MEM_DP", "true").total
+    for _, label in ipairs { "CPI", "Clock [MHz]", "Memory data volume [GBytes]" } do
+      assert.is_true(ours.metrics[label] > 0)
+      assert.near(theirs.metrics[label], ours.metrics[label], 1e-9, label)
+    end
+    assert.near(
+      theirs.metrics["Operational intensity"],
+      ours.metrics["Operational intensity [FLOP/Byte]"],
+      1e-9
+    )
+  end)
+
+  it("the groups that need only the cores all run at once", function()
+    for model, key in pairs { skylake = SKX, zen2 = "zen2", alderlake = ADL } do
+      local machine, arguments = kernel.machine(model, {}), {}
+      for _, name in ipairs(require("lupe.group").names()) do
+        local covered = require("lupe.coverage").of(name, key)
+        local core_only = covered.source and not covered.source:find "exact" and covered.events[1]
+        for _, event in ipairs(covered.events) do
+          core_only = core_only and event.pmu:find "^cpu" and name ~= "TMA_L2" and name ~= "ENERGY"
+        end
+        if core_only then table.move({ "-g", name }, 1, 2, #arguments + 1, arguments) end
+      end
+      arguments[#arguments + 1] = "true"
+      local results = support.perfctr(arguments, { env = machine.env }).results
+      assert.is_true(#results >= 12)
+      for _, entry in ipairs(results) do
+        assert.equal("hardware", entry.sources.cycles, entry.group)
+      end
+    end
   end)
 end)
 

@@ -62,6 +62,8 @@ describe("a LIKWID formula", function()
       ["PMC0*"] = "ends where a number or a counter should follow",
       ["PMC2"] = "reads PMC2, which the event set does not have",
       ["PMC0 / PMC10"] = "may not hold spaces",
+      ["PMC0 -PMC10"] = "may not hold spaces",
+      ["PMC0+ PMC10"] = "may not hold spaces",
       ["0,5*PMC0"] = "has ',5*PMC0' where an operator should be",
       ["sqrt(1,2)"] = "where an operator or ')' should be",
       ["os.exit(3)"] = "reads os,",

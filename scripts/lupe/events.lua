@@ -73,6 +73,13 @@ function events.search(word, target)
       end
     end
   end
+  for name in pairs(require("lupe.families").kinds(target)[1].family.aliases) do
+    for _, event in ipairs(not seen[name] and matches(name) and events.resolve(name, target) or {}) do
+      seen[name] = true
+      list[#list + 1] =
+        { name = name, pmu = event.pmu, terms = event.terms, origin = "family", means = synonyms.parts(name) }
+    end
+  end
   for name, parts in pairs(synonyms.all) do
     if not seen[normal(name)] and matches(normal(name)) then
       list[#list + 1] = { name = name, origin = "synonym", means = parts }

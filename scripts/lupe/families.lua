@@ -206,7 +206,7 @@ local function bind(kind, rule, facts)
       if event then list(event) end
       substitute = substitute or not event and type(other) == "table" and other.substitute or nil
       readers[name] = event and function() return (current[event] or 0) * (event.scale or 1) end
-        or as_function(type(other) == "table" and other[1] or other)
+        or as_function(type(other) == "table" and other[1] or other --[[@as lupe.Rule]])
       return readers[name]
     end,
   })
@@ -249,7 +249,7 @@ function families.recipe_on(kind, name, target)
       rule, reason = family.quantities[part] and rule, reason or family.lacks[part]
     end
   end
-  if not rule then return nil, { reason = reason or "Lupe knows no event for it on " .. family.name } end
+  if not rule then return nil, { reason = reason or ("Lupe knows no event for it on " .. family.name) } end
   local choices = type(rule) == "table" and rule[1] and rule or { rule } --[[@as table]]
   for _, choice in ipairs(choices) do
     local recipe = bind(kind, choice, facts_of(target))
@@ -296,7 +296,8 @@ local function event_recipe(name, target)
   if synonym and (coreless or not quantities[next(synonym)].pmu) then return nil end
   local events, refusal = require("lupe.events").resolve(name, target)
   if not events and synonym then return nil, overlaps(synonym, target) and refusal or nil end
-  if not events then return nil, coreless and pmu.absence "cpu" or refusal end
+  local mistyped = refusal and (refusal.remedy or ""):find "^Did you mean"
+  if not events then return nil, coreless and not mistyped and pmu.absence "cpu" or refusal end
   local recipe = { events = {} }
   for _, event in ipairs(events) do
     recipe.events[#recipe.events + 1] = event.leader

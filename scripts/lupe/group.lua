@@ -195,6 +195,7 @@ function group.load(path)
   if text:find("\0", 1, true) then
     errors.raise(("%s is not UTF-8 text"):format(path), "Save it as UTF-8.")
   end
+  if not path:find "%.lua$" and text:find "EVENTSET" then return require("lupe.likwid_groups").load(path) end
   local source = "@" .. path
   if by_path[path] and chunks[source] == text then return by_path[path] end
   by_path[path], chunks[source] = nil, text

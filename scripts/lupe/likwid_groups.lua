@@ -34,7 +34,7 @@ local function read(path)
       and (#text > MAX_FILE_SIZE and "it is larger than a group may be (1 MiB)" or text:find "%z" and "it is not UTF-8 text")
     or problem
   if problem then return { events = {}, metrics = {}, problems = { { text = problem, fatal = true } } } end
-  return require "lupe.likwid_groups.parse"(text)
+  return require "lupe.likwid_groups.parse"(text --[[@as string]])
 end
 
 ---The variables that are no counters. Those of the machine are read only if a formula names them.
@@ -145,16 +145,16 @@ function likwid_groups.load(path)
   if file.needs_no_smt and machine.read "/sys/devices/system/cpu/smt/active" == "1" then
     errors.raise(("the group %s needs a machine with SMT switched off"):format(path))
   end
-  local taken, quantities = { time = true }, require "lupe.quantities"
+  local taken, quantities = { time = 1 }, require "lupe.quantities"
   definition.name, definition.summary = path:match("[^/]*$"):gsub("%.[tT][xX][tT]$", ""), file.summary
   definition.description, definition.metrics = file.description, {}
   for i, metric in ipairs(file.metrics) do
-    local label, copy = metric.label, 1
+    local label = metric.label
     while taken[label] or quantities[label] or definition.events[label] do
-      copy = math.max(copy, taken[metric.label] == true and 1 or taken[metric.label] or 1) + 1
-      label = ("%s (%d)"):format(metric.label, copy)
+      taken[metric.label] = (taken[metric.label] or 1) + 1
+      label = ("%s (%d)"):format(metric.label, taken[metric.label])
     end
-    taken[label], taken[metric.label] = true, copy
+    taken[label] = 1
     definition.metrics[i] = { label, compile(path, metric, formulas[i].expression or "0") }
   end
   local group = require("lupe.group").new(definition)

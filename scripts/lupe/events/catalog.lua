@@ -16,7 +16,7 @@ local catalog = {}
 ---@return lupe.CatalogEntry[]
 local function family_entries(kind, into)
   for _, name in ipairs(text.keys(kind.family.events)) do
-    into[#into + 1] = families.event(kind, name)
+    into[#into + 1] = families.event(kind, name) --[[@as lupe.CatalogEntry?]]
   end
   return into
 end

@@ -168,7 +168,7 @@ end
 ---@param target lupe.Target
 ---@return lupe.Refusal
 local function unknown(base, target)
-  local names = {}
+  local names = require("lupe.text").keys(require("lupe.events.synonyms").all)
   for _, origin in ipairs(catalog.origins) do
     for _, entry in ipairs(catalog.list(origin, target)) do
       names[#names + 1] = math.abs(#entry.name - #base) < 4 and entry.name or nil

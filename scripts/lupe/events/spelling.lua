@@ -176,7 +176,8 @@ end
 ---@return string? problem
 function spelling.parse(text)
   if #text > MAX_LENGTH then return nil, ("it is longer than %d characters"):format(MAX_LENGTH) end
-  local spelled, problem = { terms = {} }, nil
+  local spelled = { terms = {} }
+  local problem
   local unit, list, modes = text:match "^([%w_.-]+)/([^/]*)/:?(%a*)$"
   if unit then
     -- perf also takes terms after an event's name, as in L1D.REPLACEMENT/cmask=1/.

@@ -49,7 +49,7 @@ local function number(value) return tonumber((tostring(value):match "^%s*([%xXx]
 ---@return lupe.CatalogEntry
 local function entry_of(item, core_pmu)
   local unit = type(item.Unit) == "string" and item.Unit:lower() or nil
-  local class = unit and (UNITS[unit] or "uncore_" .. unit) or core_pmu
+  local class = unit and (UNITS[unit] or ("uncore_" .. unit)) or core_pmu
   local terms = { event = number(item.EventCode) + 0x100 * number(item.ExtSel) }
   for field, term in pairs(TERMS) do
     if term == "cmask" and class:find "^uncore_" and class ~= "uncore_cbox" then term = "thresh" end

@@ -8,8 +8,9 @@ local spelling = require "lupe.events.spelling"
 ---@field needs_no_smt? boolean
 ---@field events { counter: string, spelled: string, line: integer }[] `counter` has its options.
 ---@field metrics { label: string, formula: string, line: integer }[]
----@field problems { line?: integer, text: string, fatal?: boolean }[] A fatal one leaves nothing to run.
+---@field problems { line?: integer, text: string, fatal?: boolean, metric?: boolean }[] A fatal one leaves nothing to run.
 
+local MAX_LABEL = 1000
 local SECTIONS = { EVENTSET = true, METRICS = true, LONG = true, LUA = true }
 
 ---@param file lupe.LikwidFile
@@ -39,19 +40,27 @@ local function read_event(file, line, number)
   end
 end
 
+---Whether a space has cut a formula in two, so that its start has become part of the label.
+---@param label string
+---@param formula string
+---@return any
+local function is_split(label, formula)
+  return (" " .. label):find " [-+*/^]$"
+    or label:gsub("%b()", ""):find "%(.*[-+*/^(]$"
+    or formula:find "^[+*/^]"
+    or label:find "C%d+%)*[-+*/^]$"
+    or label:find "C%d+%)*$" and formula:find "^%-"
+end
+
 ---@param file lupe.LikwidFile
 ---@param line string
 ---@param number integer
 local function read_metric(file, line, number)
   local formula = line:reverse():match("^%S+"):reverse()
-  local label = line:sub(1, -#formula - 1):gsub("%s+", " "):gsub(" $", "")
-  if label == "" then
-    table.insert(file.problems, { line = number, text = "a metric's line is a name and a formula" })
-  elseif
-    (" " .. label):find " [-+*/^]$"
-    or label:gsub("%b()", ""):find "%(.*[-+*/^(]$"
-    or formula:find "^[*/^]"
-  then
+  local label = line:sub(1, -#formula - 2)
+  if label == "" or #label > MAX_LABEL then
+    table.insert(file.problems, { line = number, text = "a metric's line is a short name and a formula" })
+  elseif is_split(label, formula) then
     -- The last word alone may be a sound formula, and would give a wrong number.
     table.insert(file.metrics, { label = label, formula = " " .. formula, line = number })
   else
@@ -65,7 +74,7 @@ return function(text)
   local file, section, long, number = { events = {}, metrics = {}, problems = {} }, nil, {}, 0
   text = text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n"):gsub("\194\160", " ")
   for raw in (text .. "\n"):gmatch "([^\n]*)\n" do
-    local line = raw:match "%S.*%S" or raw:match "%S" or ""
+    local line = raw:gsub("%s+", " "):gsub("^ ", ""):gsub(" $", "")
     local word = line:upper()
     number = number + 1
     if SECTIONS[section == "LONG" and line or word] then

@@ -13,6 +13,9 @@ local function recipe_of(name, cpus, cpu)
   local quantity = require("lupe.quantities")[name]
   if quantity and not quantity.pmu then return nil end
   if cpu then return require("lupe.families").recipe(name, { key = cpu }) end
+  if quantity and not require("lupe.pmu").find("cpu")[1] then
+    return nil, require("lupe.pmu").absence "cpu"
+  end
   local key = cpus and name .. " " .. table.concat(cpus, ",") or name
   known[key] = known[key] or { require("lupe.families").recipe(name, { cpus = cpus }) }
   return known[key][1], known[key][2]
