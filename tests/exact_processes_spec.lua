@@ -69,6 +69,11 @@ describe("a translated program", function()
     function() scene({ "libraries", exact.program "libadd.so", exact.program "libtwice.so" }, 60000) end
   )
 
+  it("is counted up to a few instructions when it is killed in mid-run", function()
+    local run = exact.run { exact.program "processes", "killed_while_running" }
+    assert.near(tonumber(run.err:match "flops (%d+)"), run.counts.flops_dp, 200)
+  end)
+
   it("gets the errors of exec", function()
     local folder = support.folder()
     local function file(name, text)
@@ -121,6 +126,11 @@ describe("rewritten code runs anew", function()
   } do
     it(case[1], function() exact.scene({ "rewritten", case[2] }, 60000) end)
   end
+
+  it(
+    "while threads share its hot loops, and signals come",
+    function() exact.scene { "rewritten", "while_hot" } end
+  )
 
   it("in the trampolines of nested functions", function()
     local source = [[

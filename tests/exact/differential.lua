@@ -26,6 +26,13 @@ local function expected_counts(works, tallies, ticks, kinds)
   return counts
 end
 
+local function profile(argv)
+  local file = argv[1] .. ".json"
+  local run = support.lupe { "profile", "-o", file, unpack(argv) }
+  run.counts = require("cjson").decode((assert(support.read(file), run.err))).results[1].total.counts
+  return run
+end
+
 -- Options are those of sequences.generate. Returns how often the timer ticked.
 function differential.check(seed, flags, options)
   options.masks = exact.cpu_has "avx512f"
@@ -36,13 +43,17 @@ function differential.check(seed, flags, options)
   assert.equal(0, twin.status)
   assert(state == sequences.read(support.run({ program }).out), "the twin computes something else")
   local all_ticks = 0
-  -- Code is translated differently when little is counted.
-  for _, kinds in ipairs { exact.KINDS, { "flops_dp" } } do
-    local run = exact.run({ program }, { kinds = kinds })
+  -- Code is translated differently when little is counted, and for a profile.
+  for _, way in ipairs {
+    { exact.KINDS, exact.run },
+    { { "flops_dp" }, exact.run },
+    { { "instructions", "flops_dp", "load_bytes" }, profile },
+  } do
+    local kinds, counts = way[1], {}
+    local run = way[2]({ program }, { kinds = kinds })
     assert.equal(0, run.status)
     local translated_state, ticks = sequences.read(run.out)
     assert(state == translated_state, ("seed %d computes something else when translated"):format(seed))
-    local counts = {}
     for _, kind in ipairs(kinds) do
       counts[kind] = run.counts[kind]
     end

@@ -225,6 +225,20 @@ SCENE(killed_children)
     }
 }
 
+// What a killed thread had counted and not yet done is bounded; the scene reports what it did.
+SCENE(killed_while_running)
+{
+    volatile long *done = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pid_t child = fork();
+    if (!child)
+        __asm__ volatile("1: addsd %%xmm0, %%xmm0; incq %0; jmp 1b" : "+m"(*done) : : "xmm0");
+    while (*done < 1000000)
+        sched_yield();
+    kill(child, SIGKILL);
+    CHECK(status_of(child) == 128 + SIGKILL);
+    report(*done);
+}
+
 static int start_traced(void *unused)
 {
     (void)unused;

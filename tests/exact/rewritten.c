@@ -224,3 +224,51 @@ SCENE(under_a_call)
         for (int i = 0; i < CALLS; i++)
             CHECK(((int (*)(void (*)(void)))running)(i ? leave_caller : rewrite_caller) == next_version);
 }
+
+static _Thread_local long own_flops;
+static _Atomic long all_flops;
+
+static int compare(const void *a, const void *b)
+{
+    int first = *(const int *)a, second = *(const int *)b;
+    work(1 + first % 3);
+    own_flops += 1 + first % 3;
+    return (first > second) - (first < second);
+}
+
+static void *keep_sorting(void *seed)
+{
+    unsigned state = (uintptr_t)seed;
+    for (int round = 0; round < 600; round++) {
+        int numbers[200];
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            numbers[i] = rand_r(&state) % (2 + round);
+        qsort(numbers, COUNT_OF(numbers), sizeof *numbers, compare);
+        for (size_t i = 1; i < COUNT_OF(numbers); i++)
+            CHECK(numbers[i - 1] <= numbers[i]);
+        // The code stays the same, but the translator cannot know that.
+        if (round % 20 == 19)
+            CHECK(!mprotect((void *)((uintptr_t)compare & -PAGE), PAGE, round % 80 == 19 ? RWX : RX));
+    }
+    all_flops += own_flops;
+    return NULL;
+}
+
+HANDLER(work_once)
+{
+    work(1);
+    all_flops++;
+}
+
+SCENE(while_hot)
+{
+    pthread_t threads[4];
+    handle(SIGALRM, work_once, SA_RESTART);
+    tick_every(200);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        threads[i] = start_thread(keep_sorting, (long)i);
+    set_blocked(SIG_BLOCK, SIGALRM);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    report(all_flops);
+}

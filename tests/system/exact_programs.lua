@@ -104,7 +104,11 @@ if __name__ == "__main__":
         static int length(int[] a) { try { return a.length; } catch (NullPointerException e) { return 1; } }
         static int deep(int n) { return deep(n + 1) + 1; }
         public static void main(String[] arguments) throws Exception {
-          Thread other = new Thread(() -> { double s = 0; for (int i = 0; i < 200; i++) s = sum(s); System.out.println(s); });
+          Thread other = new Thread(() -> {
+            double s = 0;
+            for (int i = 0; i < 200; i++) s = sum(s);
+            System.out.println(s);
+          });
           other.start();
           long total = 0;
           for (int i = 0; i < 3000000; i++) total += length(i % 100000 == 99999 ? null : new int[i % 50]);
@@ -154,9 +158,17 @@ if __name__ == "__main__":
       #include <future>
       #include <iostream>
       struct Guard { double &sum; ~Guard() { sum += 1.5; } };
-      __attribute__((noipa)) void descend(int n, double &sum) { Guard g{sum}; if (!n) throw std::range_error("x"); descend(n - 1, sum); }
+      __attribute__((noipa)) void descend(int n, double &sum) {
+        Guard guard{sum};
+        if (!n) throw std::range_error("x");
+        descend(n - 1, sum);
+      }
       int main() {
-        auto job = [] { double sum = 0; for (int i = 0; i < 5000; i++) try { descend(9, sum); } catch (std::exception &) {} return long(sum); };
+        auto job = [] {
+          double sum = 0;
+          for (int i = 0; i < 5000; i++) try { descend(9, sum); } catch (std::exception &) {}
+          return long(sum);
+        };
         auto other = std::async(std::launch::async, job);
         std::cout << job() + other.get() << std::endl;
         throw 1;
