@@ -1,4 +1,6 @@
 -- Programs whose counts are known, or are taken in another way.
+if jit.arch ~= "x64" then return pending "the exact source is available on x86-64 only" end
+
 local exact = require "exact"
 local support = require "support"
 

@@ -1,4 +1,6 @@
 -- What the translator refuses, and how it fares with little privilege, little room and much to do.
+if jit.arch ~= "x64" then return pending "the exact source is available on x86-64 only" end
+
 local exact = require "exact"
 local support = require "support"
 

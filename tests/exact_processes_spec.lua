@@ -1,4 +1,6 @@
 -- Threads, processes, libraries and rewritten code under the translator.
+if jit.arch ~= "x64" then return pending "the exact source is available on x86-64 only" end
+
 local exact = require "exact"
 local support = require "support"
 

@@ -1,4 +1,6 @@
 -- Signals and faults under the translator. The scenes check what handlers see.
+if jit.arch ~= "x64" then return pending "the exact source is available on x86-64 only" end
+
 local exact = require "exact"
 
 local function scenes(program, list)

@@ -75,7 +75,7 @@ static const char *read_script_line(struct target *target, char *line)
 static const char *examine_program(struct target *target, int fd, const struct stat *status)
 {
     char interpreter[PATH_BYTES];
-    struct stat interpreter_status;
+    struct stat interpreter_status = {0};
     const char *obstacle = image_read(&target->image, fd);
     if (obstacle)
         return obstacle;

@@ -107,15 +107,19 @@ void thread_discard(struct thread *thread)
         release(memory_of(thread), memory_bytes());
 }
 
+static void release_list(struct thread *first, const struct thread *survivor)
+{
+    for (struct thread *thread = first, *next; thread; thread = next) {
+        next = thread->next;
+        if (thread != survivor)
+            release(memory_of(thread), memory_bytes());
+    }
+}
+
 void forget_other_threads(struct thread *survivor)
 {
-    struct thread *lists[] = {threads, spares};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        for (struct thread *thread = lists[i], *next; thread; thread = next) {
-            next = thread->next;
-            if (thread != survivor)
-                release(memory_of(thread), memory_bytes());
-        }
+    release_list(threads, survivor);
+    release_list(spares, survivor);
     threads = survivor;
     survivor->next = survivor->previous = spares = NULL;
     spare_count = 0;

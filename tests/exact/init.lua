@@ -68,10 +68,15 @@ function exact.group(kinds)
   return groups[list]
 end
 
+-- Where a crash may leave its core file.
+local function in_scratch(options)
+  return setmetatable({ cwd = options and options.cwd or folder }, { __index = options })
+end
+
 -- Runs a command translated. Options are those of support.lupe, and `kinds`. Returns the run, which has
 -- `result`, `counts` and `threads` too unless Lupe refused.
 function exact.attempt(argv, options)
-  options = options or {}
+  options = in_scratch(options)
   local file = new_file ".json"
   local group = exact.group(options.kinds or exact.KINDS)
   local run =
@@ -103,7 +108,7 @@ end
 -- Runs a command natively and translated, and demands the same output and status. Returns the latter run.
 function exact.same(argv, options)
   local assert = require "luassert"
-  local native, run = support.run(argv, options), exact.run(argv, options)
+  local native, run = support.run(argv, in_scratch(options)), exact.run(argv, options)
   assert.equal(native.out, run.out, run.err)
   assert.equal(native.status, run.status, run.err)
   assert.equal(options and options.status or 0, native.status, native.err)

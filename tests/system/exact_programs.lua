@@ -1,4 +1,6 @@
 -- Real programs give the same output and status under the translator, and none of their work goes uncounted.
+if jit.arch ~= "x64" then return pending "the exact source is available on x86-64 only" end
+
 local exact = require "exact"
 local support = require "support"
 
