@@ -1,17 +1,20 @@
 # `make` builds into build/, which mirrors the installed tree. `make demo`, `make test`, `make bench` and
 # `make lint` first install the Debian packages that they lack.
 VERSION := 0.1.0
-PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra
-LUA_CFLAGS = $(shell pkg-config --cflags luajit)
+# Libraries outside the system's folders are found through pkg-config, and again at run time.
+LIBRARIES := luajit hwloc readline libdw
+override CPPFLAGS += $(patsubst -I%,-isystem%,$(shell pkg-config --silence-errors --cflags-only-I $(LIBRARIES)))
+LIBRARY_FOLDERS := $(patsubst -L%,%,$(shell pkg-config --silence-errors --libs-only-L $(LIBRARIES)))
+override LDFLAGS += $(foreach folder,$(LIBRARY_FOLDERS),-L$(folder) -Xlinker -rpath=$(folder))
 COMPILE = $(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LUPE := build/bin/lupe
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
-# Every *.mk under runtime/, tests/ and docs/examples/ is included below, and may append to these.
+# Every *.mk under runtime/, scripts/, tests/ and docs/examples/ is included below, and may append to these.
 ALL :=            # built by `make`
 TEST_PROGRAMS :=  # built for the specs
 C_TESTS :=        # built and run by `make test`: status 0 passes, 77 skips
@@ -28,7 +31,7 @@ SEPARATE := topology readline
 topology_LIBS := -lhwloc
 readline_LIBS := -lreadline
 
-include $(sort $(shell find runtime tests docs -name '*.mk'))
+include $(sort $(shell find runtime scripts tests docs -name '*.mk'))
 
 objects = $(patsubst %.c,build/obj/%.o,$(1))
 CORE := $(call objects,$(filter-out $(addprefix %/,$(SEPARATE:=.c)),$(wildcard runtime/*.c bindings/*.c)) $(MARKER))
@@ -36,7 +39,7 @@ MODULES := build/lib/lua/5.1/lupe
 BYTECODE := $(patsubst scripts/%.lua,build/lib/lupe/bytecode/%.bc,$(shell find scripts/lupe -name '*.lua'))
 ALL += $(LUPE) $(MODULES)/core.so $(SEPARATE:%=$(MODULES)/core/%.so) $(BYTECODE)
 
-.PHONY: all links demo test test-programs bench bench-programs lint format install clean
+.PHONY: all links demo test test-programs bench bench-programs lint format clean
 all: $(ALL) links
 
 build/obj/runtime/%.o: runtime/%.c
@@ -45,7 +48,7 @@ build/obj/runtime/%.o: runtime/%.c
 
 build/obj/bindings/%.o: bindings/%.c
 	@mkdir -p $(@D)
-	$(COMPILE) -fPIC -fvisibility=hidden -I. $(LUA_CFLAGS) -DLUPE_VERSION='"$(VERSION)"' -c $< -o $@
+	$(COMPILE) -fPIC -fvisibility=hidden -I. -DLUPE_VERSION='"$(VERSION)"' -c $< -o $@
 
 # LuaJIT and its unwinder are linked in, since each shared library adds to every start.
 $(LUPE): $(call objects,$(wildcard bindings/launcher/*.c)) $(CORE)
@@ -105,12 +108,7 @@ bench:
 lint format:
 	@.ci/packages $(BUILD_PACKAGES) $(LINT_PACKAGES)
 	@$(BUILD) -s all
-	@.ci/lint $@ $(BASE_CFLAGS) -I. $(patsubst -I%,-isystem%,$(LUA_CFLAGS)) -DLUPE_VERSION='""' $(TIDY_FLAGS)
-
-install: all
-	mkdir -p "$(DESTDIR)$(PREFIX)"
-	cp -R --preserve=timestamps --remove-destination $(wildcard build/bin build/lib build/include) "$(DESTDIR)$(PREFIX)"
-	cp -RL --preserve=timestamps build/share "$(DESTDIR)$(PREFIX)"
+	@.ci/lint $@ $(BASE_CFLAGS) -I. $(CPPFLAGS) -DLUPE_VERSION='""' $(TIDY_FLAGS)
 
 clean:
 	rm -rf build

@@ -188,28 +188,30 @@ describe("a family", function()
 end)
 
 describe("the encodings", function()
-  it("agree with the vendors' lists", function()
-    local differences, compared = {}, 0
-    for _, cpu in ipairs(CPUS) do
+  local checked_cpus = 0
+  for _, cpu in ipairs(CPUS) do
+    it(("of %s agree with the vendor's list"):format(cpu.key), function()
       need(cpu.list)
       local entries = vendor_lists.read(DATA .. cpu.list, families.key(cpu.key), cpu.list == "intel/ADL")
       local listed = by_name(entries, cpu.id == "gracemont" and "cpu_atom")
-      for _, event in ipairs(catalog.list("family", { key = cpu.key })) do
+      local events, differences = catalog.list("family", { key = cpu.key }), {}
+      for _, event in ipairs(events) do
         local spelled = spelling.parse(event.name)
         local theirs = listed[event.pmu .. " " .. spelling.normal(spelled.base)]
         local expected = theirs and bits(theirs.terms, spelled.terms) or "not listed"
         if expected ~= bits(event.terms) and not is_excepted(VENDOR_EXCEPTIONS, cpu.id, event.name) then
-          table.insert(
-            differences,
-            ("%s %s: %s, theirs %s"):format(cpu.key, event.name, bits(event.terms), expected)
-          )
+          table.insert(differences, ("%s: %s, theirs %s"):format(event.name, bits(event.terms), expected))
         end
-        compared = compared + 1
       end
-    end
-    assert.equal("", table.concat(differences, "\n"))
+      assert.equal("", table.concat(differences, "\n"))
+      assert.is_true(#events > 15)
+      checked_cpus = checked_cpus + 1
+    end)
+  end
+
+  it("need every exception to the vendors' lists", function()
+    if checked_cpus < #CPUS then pending "not all of the vendors' event lists are at hand" end
     assert.same({}, unused(VENDOR_EXCEPTIONS))
-    assert.is_true(compared > 1300)
   end)
 
   it("agree with libpfm4 on Intel, where it has the name", function()

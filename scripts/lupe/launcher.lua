@@ -1,31 +1,10 @@
 local core = require "lupe.core"
 local errors = require "lupe.errors"
+local launcher = require "lupe.usage"
 local options = require "lupe.options"
 
 local FAILURE, WRAPPER_FAILURE = 1, 125
 local TOOL_HOT_LOOP = "hotloop=5000" -- most runs of a tool are over before compiled code would pay
-
----The `lupe` command itself, described as any tool is.
-local launcher = {
-  command = "lupe",
-  summary = "Measure and explore the performance of programs",
-  description = "With no operand, Lupe opens a Lua prompt.",
-  usage = "[OPTIONS] [TOOL ARGUMENTS... | FILE.lua ARGUMENTS...]",
-  wrapper = true,
-  options = {
-    { "-e --execute", value = "CODE", many = true, help = "Run Lua code" },
-    { "-i --interactive", help = "Open the prompt after the code or the script has run" },
-    {
-      "--source",
-      value = "NAME",
-      help = "Run the prompt or script under a source that translates, such as exact",
-    },
-  },
-  examples = {
-    { "lupe perfctr -C 0-1 -g FLOPS_DP ./a.out", "Count a program's floating-point operations on two CPUs." },
-    { 'lupe -e \'print(lupe.measure { "OS", run = { "ls" } })\'', "Use the library." },
-  },
-}
 
 ---What is running, for the message and the status of a failure.
 local running = { command = "lupe" }

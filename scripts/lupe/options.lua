@@ -94,13 +94,11 @@ local function store(values, option, flag, word)
   end
 end
 
----Splits a command line into options and operands.
----@param tool lupe.Tool For a wrapper, options end at the first operand. For any tool they end at `--`.
----@param words string[]
----@return table<string, any> values
----@return string[] operands
-function options.parse(tool, words)
-  local by_name, values, operands = {}, {}, {}
+---A tool's options by each spelling, without its dashes.
+---@param tool lupe.Tool
+---@return table<string, lupe.Option>
+function options.by_name(tool)
+  local by_name = {}
   for _, list in ipairs { options.common, tool.options or {} } do
     for _, option in ipairs(list) do
       for name in option[1]:gmatch "%-%-?(%S+)" do
@@ -108,6 +106,16 @@ function options.parse(tool, words)
       end
     end
   end
+  return by_name
+end
+
+---Splits a command line into options and operands.
+---@param tool lupe.Tool For a wrapper, options end at the first operand. For any tool they end at `--`.
+---@param words string[]
+---@return table<string, any> values
+---@return string[] operands
+function options.parse(tool, words)
+  local by_name, values, operands = options.by_name(tool), {}, {}
   local at = 1
   while words[at] and words[at] ~= "--" do
     local flag, name, rest = words[at]:match "^(%-%-?([^=]+))(.*)$"
@@ -139,19 +147,28 @@ function options.no_operands(operands)
   end
 end
 
+---The options that a tool's help lists, the common ones last.
+---@param tool lupe.Tool
+---@return lupe.Option[]
+function options.listed(tool)
+  local listed = {}
+  for _, list in ipairs { tool.options or {}, options.common } do
+    for _, option in ipairs(list) do
+      listed[#listed + 1] = option.help and option or nil
+    end
+  end
+  return listed
+end
+
 ---A tool's help.
 ---@param tool lupe.Tool
 ---@return string
 function options.help(tool)
   local text = require "lupe.text"
   local listed, width = {}, 0
-  for _, list in ipairs { tool.options or {}, options.common } do
-    for _, option in ipairs(list) do
-      if option.help then
-        local head = option[1]:gsub(" ", ", ") .. (option.value and " " .. option.value or "")
-        listed[#listed + 1], width = { head, option.help }, math.max(width, #head)
-      end
-    end
+  for i, option in ipairs(options.listed(tool)) do
+    local head = option[1]:gsub(" ", ", ") .. (option.value and " " .. option.value or "")
+    listed[i], width = { head, option.help }, math.max(width, #head)
   end
   local lines = { ("Usage: %s %s"):format(tool.command, tool.usage or "[OPTIONS]"), "" }
   lines[#lines + 1] = text.wrap((tool.summary or tool.command) .. ". " .. (tool.description or ""), 100, "")
