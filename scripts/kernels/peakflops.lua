@@ -3,13 +3,15 @@ return {
   streams = { "a" },
   unroll = 2,
   body = function(k, form)
-    -- Enough chains to fill every unit: latency times the number of units.
-    local chains = form.architecture == "arm64" and 24 or form.fma and 15 or 14
-    for i = 1, chains do
+    -- As many chains as the registers hold, so that no unit waits for a result.
+    local chains = form.architecture == "arm64" and 24 or 15
+    local sums = chains / 3 -- an addition is done sooner than a multiplication
+    for i = 1, form.fma and chains or chains - sums do
       if form.fma then
         k[i] = k[i] + k.a * k.a
       else
-        k[i] = i % 2 == 0 and k[i] * k.a or k[i] + k.a
+        local sum = chains - i % sums
+        k[i], k[sum] = k[i] * k.a, k[sum] + k.a
       end
     end
   end,

@@ -20,6 +20,8 @@
 ---@field frequency table Reads, sets and holds clocks.
 ---@field features table Reads, sets and holds prefetchers and other switches.
 ---@field gpu table NVIDIA GPUs.
+---@field bench lupe.bench Measures bandwidth, FLOP rates and latencies.
+---@field roofline lupe.roofline Places a program under this machine's ceilings.
 ---@field plot fun(options: lupe.plot.Options): lupe.Plot Draws lines, points or bars.
 ---@field show lupe.show Prints values as tables.
 ---@field tables table Lays out tables and CSV.

@@ -21,6 +21,7 @@ local markers = {}
 ---@class lupe.MarkedRun
 ---@field package plan lupe.Plan
 ---@field package cpus? integer[]
+---@field package optional? boolean
 ---@field package passes lupe.MarkedPass[]
 local Run = {}
 Run.__index = Run
@@ -44,14 +45,18 @@ end
 
 ---@param plan lupe.Plan
 ---@param cpus? integer[] Those of the columns.
+---@param optional? boolean The command may well have no regions.
 ---@return lupe.MarkedRun
-function markers.new(plan, cpus) return setmetatable({ plan = plan, cpus = cpus, passes = {} }, Run) end
+function markers.new(plan, cpus, optional)
+  return setmetatable({ plan = plan, cpus = cpus, optional = optional, passes = {} }, Run)
+end
 
 ---@param pass lupe.MarkedPass
 ---@param launch lupe.Launch
 ---@param speaks boolean Whether it gives notices.
+---@param optional? boolean Not if there is no region.
 ---@return lupe.Session
-local function open_session(pass, launch, speaks)
+local function open_session(pass, launch, speaks, optional)
   local board = pass.orders:open()
   local session, pollers = {}, {}
   launch.env[core.board.variable] = board:path()
@@ -76,6 +81,7 @@ local function open_session(pass, launch, speaks)
         "The program may have written to memory that is not its own."
       )
     pass.regions, pass.by_name = regions.of(pass.state)
+    if optional and not pass.regions[1] then return {} end
     return { notices = speaks and regions.notices(pass.regions, pass.state) or nil }
   end
   function session.close()
@@ -112,7 +118,7 @@ function Run:join(requests)
   joined[#joined + 1] = {
     source = { name = "markers" },
     names = {},
-    prepare = function(_, launch) return open_session(pass, launch, #self.passes == 1) end,
+    prepare = function(_, launch) return open_session(pass, launch, #self.passes == 1, self.optional) end,
   }
   return joined
 end

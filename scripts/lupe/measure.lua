@@ -28,7 +28,8 @@ local result = require "lupe.result"
 ---@field rotate? number Count one group at a time, each for this many seconds.
 ---@field every? number Seconds between the samples of [lupe.watch](modes.md#timelines).
 ---@field on_interval? function What lupe.watch and lupe.timeline build on.
----@field markers? boolean Also count in the command's [marker regions](markers.md), for `regions`.
+---@field markers? boolean|"optional" Also count in the command's [marker regions](markers.md), for `regions`.
+---With "optional", a command that has none gets no notice.
 ---@field quiet? boolean Keep notices in the result only, and off standard error.
 ---@field wrapper? boolean Leave it to the command what Ctrl-C does, and give a result whatever ends it.
 ---@field prepare? fun(request: lupe.SourceRequest, launch: lupe.Launch): lupe.Session Called in place of the translator's own.
@@ -53,7 +54,7 @@ local KEYS = {
   rotate = "number",
   every = "number",
   on_interval = "function",
-  markers = "boolean",
+  markers = "boolean|string",
   quiet = "boolean",
   wrapper = "boolean",
   prepare = "function",
@@ -230,7 +231,9 @@ local function measure_command(groups, cpus, options, mode)
     mode = mode,
   })
   if mode then mode:adopt(self.plan) end
-  self.markers = options.markers and require("lupe.markers").new(self.plan, cpus) or nil
+  self.markers = options.markers
+      and require("lupe.markers").new(self.plan, cpus, options.markers == "optional")
+    or nil
   if launch and pinned then notify(self, require("lupe.pin").command(launch, pinned, options.skip)) end
   local outcome, deliveries
   if self.plan.native_time then

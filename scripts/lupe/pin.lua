@@ -28,6 +28,16 @@ function pin.ignore_mask()
   core.affinity.set(before)
 end
 
+---Counts the whole list of a wrapper that pins as given to this process, whose main thread has only the first CPU.
+---@nodoc
+function pin.accept_wrapper()
+  local cpus, given = require "lupe.cpus", pin.allowed()
+  local valid, list = pcall(cpus.numbers, os.getenv "LUPE_PIN" or "")
+  if valid and #given == 1 and given[1] == list[1] then
+    allowed = require("lupe.text").keys(cpus.set(list))
+  end
+end
+
 ---Confines the calling thread, and the threads and commands that it starts, to a CPU list.
 ---
 ---```lua

@@ -1,0 +1,182 @@
+local ceilings = require "lupe.roofline.ceilings"
+local errors = require "lupe.errors"
+local placement = require "lupe.roofline.placement"
+local text = require "lupe.text"
+
+---The roofline model. Calling the module measures the ceilings, and places a command under them if one is given.
+---@class lupe.roofline
+---@overload fun(options?: lupe.RooflineOptions): lupe.Roofline
+local roofline = {}
+
+---@class lupe.CeilingOptions
+---@field cpus? lupe.CpuList The cores to measure, and to pin the command to. The default is all, with no pinning.
+---@field refresh? boolean Measure the ceilings even if they are cached.
+---@field seconds? number The time for each kernel.
+---@field progress? boolean Show it on standard error.
+
+---@class lupe.RooflineOptions : lupe.CeilingOptions
+---@field run? (string|number)[] The command. It runs twice: counted, and natively for its time.
+---@field loops? integer How many of the hottest loops to place. The default is 5.
+---@field ceilings? lupe.Ceilings Use these.
+---@field source? string Force a source.
+---@field env? table As in `lupe.measure`, like `stdin`, `stdout`, `stderr`, `quiet` and `wrapper`.
+
+---`print` shows it as the tool does.
+---@class lupe.Roofline
+---@field ceilings lupe.Ceilings
+---@field points lupe.RooflinePoint[] The program, its marker regions, and its hottest loops.
+---@field command? string[]
+---@field exit? integer
+---@field machine table<string, string>
+local Roofline = {}
+Roofline.__index = Roofline
+
+function Roofline:__tostring() return (require("lupe.roofline.views").txt(self):gsub("\n$", "")) end
+
+---Writes it in the format that the file's suffix names: .txt, .csv, .json, .html or .svg.
+---@param path string
+function Roofline:save(path)
+  require("lupe.formats").output({ output = path }, require "lupe.roofline.views")(self)
+end
+
+---Places work that was measured in another way.
+---@param point lupe.RooflinePoint With `name`, `counts`, `time` and `cores`.
+---@return lupe.RooflinePoint point
+function Roofline:add(point)
+  point.cores = math.min(point.cores or 1, #self.ceilings.cpus)
+  table.insert(self.points, placement.place(point, self.ceilings))
+  return point
+end
+
+local OF_COMMAND = {
+  run = "table|string",
+  cpus = "string|number|table",
+  source = "string",
+  env = "table",
+  stdin = "string",
+  stdout = "string",
+  stderr = "string",
+  quiet = "boolean",
+  wrapper = "boolean",
+}
+local KEYS =
+  { refresh = "boolean", seconds = "number", progress = "boolean", loops = "number", ceilings = "table" }
+for key, kind in pairs(OF_COMMAND) do
+  KEYS[key] = kind
+end
+local LEAST_SAMPLES, LEAST_SHARE, LOOPS = 5, 0.02, 5
+
+---FLOPs and the first cache's traffic choose the source. The rest is counted wherever that costs no further run.
+---@return lupe.Group
+local function group()
+  local metrics = {}
+  local function want(name)
+    metrics[#metrics + 1] = { name .. " counted", function(c) return c[name] end }
+  end
+  for _, level in ipairs(text.keys(placement.traffic)) do
+    for _, name in ipairs(placement.traffic[level]) do
+      want(name)
+    end
+  end
+  for _, precision in ipairs { "dp", "sp" } do
+    for _, width in ipairs { "scalar", "128", "256", "512" } do
+      want(("fp_%s_%s"):format(precision, width))
+    end
+  end
+  want "cpu_time"
+  want "user_time"
+  local counts = { "flops_dp", "flops_sp", "load_bytes", "store_bytes" }
+  return require "lupe.group" { name = "ROOFLINE", counts = counts, metrics = metrics }
+end
+
+---@param options lupe.RooflineOptions
+---@return lupe.Profile
+local function measure(options)
+  local request = { group(), native_time = true, markers = "optional" }
+  for key in pairs(OF_COMMAND) do
+    request[key] = options[key]
+  end
+  local can_profile = options.source ~= "hardware"
+    and require("lupe.sources").find("exact").offers("instructions", {})
+  return require(can_profile and options.loops ~= 0 and "lupe.profile" or "lupe.measure")(request)
+end
+
+---How many cores were at work side by side.
+---@param measured lupe.Result
+---@return integer
+local function cores_used(measured)
+  local busy = measured.counts.cpu_time and measured.time and measured.counts.cpu_time / measured.time
+  return math.max(1, busy and math.ceil(busy - 0.1) or #measured.columns)
+end
+
+---@param self lupe.Roofline
+---@param measured lupe.Profile
+---@param most integer
+local function add_points(self, measured, most)
+  local native = measured.results[1].time_source == "native"
+  local function add(kind, name, part)
+    local time = native and part.time or nil
+    return self:add { kind = kind, name = name, counts = part.counts, time = time, cores = cores_used(part) }
+  end
+  local program = add("program", measured.command[1]:match "[^/]*$", measured)
+  local cores, flaw = program.cores, (measured.quality.flops_dp or {}).incomplete
+  if flaw then program.verdict = ("%s Its counts are incomplete: %s."):format(program.verdict, flaw) end
+  for _, name in ipairs(text.keys(measured.regions or {})) do
+    local point = add("region", "region " .. name, measured.regions[name])
+    for _, warning in ipairs(measured.regions[name].results[1].warnings or {}) do
+      point.verdict = ("%s It %s."):format(point.verdict, warning)
+    end
+  end
+  local user_time = native and (measured.counts.user_time or measured.counts.cpu_time)
+  for _, loop in ipairs(user_time and measured.loops or {}) do
+    local share = loop.time_share or 0
+    if most == 0 or share < LEAST_SHARE or share * measured.summary.samples < LEAST_SAMPLES then break end
+    if loop.flops > 0 then
+      local name = "loop "
+        .. text.shorten(loop.name, 60)
+        .. (loop.file and " in " .. text.shorten(loop.function_name, 40) or "")
+      local time = share * user_time / cores
+      self:add {
+        kind = "loop",
+        name = name,
+        counts = loop.counts,
+        time = time,
+        cores = cores,
+        estimated = true,
+      }
+      most = most - 1
+    end
+  end
+end
+
+---Measures the ceilings, unless they are cached, and places a command, its regions and its hottest loops.
+---
+---```lua skip: it takes seconds
+---local r = lupe.roofline { run = { "./a.out" } }
+---print(r.points[1].bound, r.points[1].share, r.ceilings.bandwidths[1].one.rate)
+---```
+---@param options? lupe.RooflineOptions
+---@return lupe.Roofline
+function roofline.run(options)
+  options = options or {}
+  errors.check_keys("lupe.roofline", options, KEYS)
+  if options[1] then
+    errors.raise("lupe.roofline takes no list", 'Give the command as run = { "./a.out" }.')
+  end
+  local loops = options.loops or LOOPS
+  if loops < 0 or loops % 1 ~= 0 then errors.raise "the number of loops must be a whole one, from 0" end
+  local words = type(options.run) == "string" and { options.run } or options.run
+  if words then
+    require("lupe.command").resolve(words --[[@as string[] ]], options.env)
+  end -- fails before the wait
+  local limits = options.ceilings or ceilings.get(options)
+  local self =
+    setmetatable({ ceilings = limits, points = {}, machine = require("lupe.machine").describe() }, Roofline)
+  if not words then return self end
+  local measured = measure(options)
+  self.command, self.exit = measured.command, measured.exit
+  add_points(self, measured, loops)
+  return self
+end
+
+return setmetatable(roofline --[[@as table]], { __call = function(_, ...) return roofline.run(...) end }) --[[@as lupe.roofline]]
