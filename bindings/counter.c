@@ -71,7 +71,6 @@ static int map(lua_State *L)
 static int next_thread(lua_State *L)
 {
     struct handle *handle = check_handle(L, 1);
-    luaL_argcheck(L, handle->ring.mapping, 1, "the counter is not mapped");
     struct counter_thread thread;
     int status;
     do // a thread leaves a record on every CPU, and has run on few

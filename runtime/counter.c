@@ -139,6 +139,8 @@ static void copy_out(const struct perf_event_mmap_page *page, uint64_t at, void 
 int counter_next_thread(struct counter_ring *ring, struct counter_thread *thread)
 {
     struct perf_event_mmap_page *page = ring->mapping;
+    if (!page)
+        return 0;
     uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
     struct perf_event_header header;
     // The kernel reports a loss only with the next record that fits, and there may be none.

@@ -306,7 +306,7 @@ describe("modes on counters", function()
   end)
 
   it("scale each interval of a timeline by itself", function()
-    local _, document = skylake({}):perfctr { "-g", "flops_dp,branches", "-t", "10ms", "sleep", "0.05" }
+    local _, document = skylake({}):perfctr { "-g", "flops_dp,branches", "-t", "20ms", "sleep", "0.5" }
     for _, sample in ipairs(document.timeline) do
       assert.same({ flops_dp = 100 * FLOPS, branches = 30000 }, sample.total.counts)
       assert.equal(0.5, sample.total.quality.branches.running_share)

@@ -109,6 +109,7 @@ end
 ---A file that is written piece by piece, and takes the place of the old one when it is finished.
 ---@class lupe.Draft
 ---@field write fun(piece: string)
+---@field hidden boolean Nobody sees it before it is finished, as they would a pipe.
 ---@field finish fun(keep: boolean) Raises an error if any piece failed. Without `keep` the old content stays.
 
 ---Starts to write a file atomically.
@@ -131,7 +132,7 @@ function files.create(path)
     note(file:write(piece))
     if not draft then file:flush() end -- someone may be reading the pipe
   end
-  return { write = write, finish = finish }
+  return { write = write, finish = finish, hidden = draft ~= nil }
 end
 
 ---Writes a file atomically: a failure leaves the old content.

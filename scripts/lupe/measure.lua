@@ -27,6 +27,7 @@ local result = require "lupe.result"
 ---@field per_thread? boolean Give each thread a column, also for the kernel source and on the largest machines.
 ---@field rotate? number Count one group at a time, each for this many seconds.
 ---@field every? number Seconds between the samples of [lupe.watch](modes.md#timelines).
+---@field batched? boolean The intervals may be handed over late, several at a time.
 ---@field on_interval? function What lupe.watch and lupe.timeline build on.
 ---@field markers? boolean|"optional" Also count in the command's [marker regions](markers.md), for `regions`.
 ---With "optional", a command that has none gets no notice.
@@ -54,7 +55,12 @@ local KEYS = {
   rotate = "number",
   every = "number",
   on_interval = "function",
+<<<<<<< HEAD
   markers = "boolean|string",
+=======
+  batched = "boolean",
+  markers = "boolean",
+>>>>>>> 76dcaa0 (Work out a timeline to a file in batches, and read counters with no garbage)
   quiet = "boolean",
   wrapper = "boolean",
   prepare = "function",

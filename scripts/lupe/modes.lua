@@ -28,6 +28,7 @@ local Mode = {}
 Mode.__index = Mode
 
 local SHORTEST_INTERVAL = 1e-5
+local BATCH, SHORTEST_BATCHED = 16, 0.02 -- a batch must not make the next sample late
 local COMMAND_KEYS = { "skip", "env", "stdin", "stdout", "stderr" }
 local CONFLICTS = {
   { "seconds", "run", "a measurement lasts either a given time or as long as a command" },
@@ -161,6 +162,32 @@ local function sampler(self, sessions)
   end
 end
 
+---After a sleep the caches are cold, and working out a sample costs more than reading the counters. So if nobody
+---waits for the samples and all sessions can put them aside, they are worked out a batch at a time.
+---@param self lupe.ModeRun
+---@param sessions lupe.Session[]
+---@return fun(outcome: lupe.Outcome) end_interval
+local function batching_sampler(self, sessions)
+  local sample, times, earlier = sampler(self, sessions), {}, { running = true }
+  local possible = self.options.batched and not self.turns and self.every >= SHORTEST_BATCHED
+  for _, session in ipairs(sessions) do
+    possible = possible and session.stash ~= nil
+  end
+  if not possible then return sample end
+  return function(outcome)
+    for i = 1, #sessions do
+      sessions[i]:stash()
+    end
+    times[#times + 1] = outcome.running and outcome.time or nil
+    if outcome.running and #times < BATCH then return end
+    for i = 1, #times do
+      earlier.time, times[i] = times[i], nil
+      sample(earlier)
+    end
+    if not outcome.running then sample(outcome) end
+  end
+end
+
 ---Waits with no command: for the time, the end of the process, or a signal.
 ---@param self lupe.ModeRun
 ---@param hooks lupe.RunOptions
@@ -194,7 +221,7 @@ end
 ---@return lupe.Outcome
 function Mode:run(launch, hooks, sessions)
   local step = self.every or self.options.rotate
-  local sample, due, start = step and sampler(self, sessions), step or math.huge, 0
+  local sample, due, start = step and batching_sampler(self, sessions), step or math.huge, 0
   local so_far, own = { running = true }, { wrapper = hooks.wrapper }
   local function elapsed() return now() - start end
   function own.attach(pid)

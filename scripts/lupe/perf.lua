@@ -142,6 +142,8 @@ function Session:turn(index)
   self.current = turn
 end
 
+function Session:stash() self.current.bank:stash() end
+
 function Session:sample(outcome)
   self.current.bank:read()
   self.ended = not outcome.running
@@ -192,48 +194,31 @@ end
 function perf.handle(items)
   local counters = bank_for(items)
   places.open_here(counters)
-  local size, parts = counters.layout.size, #counters.tallies
-  local missing = estimate.report(items, counters, counters:count "base").missing
-  counters:enable(true)
-  local function each_total(visit)
-    for part, tally in ipairs(counters.tallies) do
-      for n = 1, size do
-        visit(tally, n, 3 * ((part - 1) * size + n))
-      end
+  local tallies, cells = counters:count "base", {}
+  local missing = {}
+  estimate.totals(items, counters, tallies, {}, missing)
+  for _, tally in ipairs(tallies) do
+    for n in pairs(tally.value) do
+      cells[#cells + 1] = { tally, n }
     end
   end
+  counters:enable(true)
   local function sample(totals)
     counters:read()
     counters:count "base"
-    each_total(function(tally, n, at)
-      totals[at - 2], totals[at - 1], totals[at] =
-        tally.value[n] or 0, tally.running[n] or 0, tally.span[n] or 0
-    end)
+    for i = 1, #cells do
+      local tally, n = cells[i][1], cells[i][2]
+      totals[3 * i - 2], totals[3 * i - 1], totals[3 * i] = tally.value[n], tally.running[n], tally.span[n]
+    end
   end
   local function publish(sums, counts)
-    each_total(function(tally, n, at)
-      if tally.value[n] then
-        tally.value[n], tally.running[n], tally.span[n] = sums[at - 2], sums[at - 1], sums[at]
-      end
-    end)
-    local report = estimate.report(items, counters, counters.tallies)
-    local qualities = report.total_quality or {}
-    for _, item in ipairs(items) do
-      local name = item.name
-      counts[name], missing[name] = report.total[name], report.missing[name]
-      if item.recipe.substitute then
-        qualities[name] = qualities[name] or {}
-        qualities[name].substitute = item.recipe.substitute
-      end
+    for i = 1, #cells do
+      local tally, n = cells[i][1], cells[i][2]
+      tally.value[n], tally.running[n], tally.span[n] = sums[3 * i - 2], sums[3 * i - 1], sums[3 * i]
     end
-    return next(qualities) and qualities
+    return estimate.totals(items, counters, tallies, counts, missing)
   end
-  local handle = require("lupe.sources").handle(
-    3 * size * parts,
-    sample,
-    publish,
-    function() counters:close() end
-  )
+  local handle = require("lupe.sources").handle(3 * #cells, sample, publish, function() counters:close() end)
   handle.missing = missing
   return handle
 end

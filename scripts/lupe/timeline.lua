@@ -117,6 +117,7 @@ function timeline.record(request, options)
   for key, value in pairs(request) do
     own[key] = value
   end
+  own.batched = sink and sink.hidden
   function own.on_interval(interval)
     if not groups then
       groups = groups_of(interval.plan)

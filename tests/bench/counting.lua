@@ -33,6 +33,8 @@ for _, group in ipairs { "OS", "cpu_time,page_faults" } do
   local load = steady_load { bench.lupe, "perfctr", "-g", group, "-t", "100ms", "-o", csv, unpack(BUSY) }
   bench.target("-g " .. group, load, 0.1)
 end
+local printing = steady_load { bench.lupe, "perfctr", "-g", "OS", "-t", "100ms", unpack(BUSY) }
+bench.target("-g OS, printed at once", printing, 0.1)
 if has_perf then
   print(
     ("        perf stat -I: %.3g"):format(

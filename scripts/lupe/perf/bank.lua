@@ -25,6 +25,7 @@ local bank = {}
 ---@field now lupe.PerfReading
 ---@field before lupe.PerfReading At the start of the interval.
 ---@field base lupe.PerfReading At the start of the measurement.
+---@field stashed lupe.PerfReading[]
 ---@field on_exec? boolean
 ---@field by_thread? boolean
 
@@ -83,7 +84,8 @@ end
 ---@return lupe.OpenGroup?
 local function open_group(self, group, place)
   if self.refused[group.first] or self.exhausted then return nil end
-  local open = { group = group, now = zeros(#group), before = zeros(#group), base = zeros(#group) }
+  local open =
+    { group = group, now = zeros(#group), before = zeros(#group), base = zeros(#group), stashed = {} }
   for i, spec in ipairs(group) do
     local counter, problem, errno = access.open(spec, place, open[1])
     if not counter then
@@ -171,21 +173,37 @@ function Bank:enable(on, before_exec)
   end
 end
 
----Reads every counter. The former reading becomes the start of the interval.
+---@param open lupe.OpenGroup
+---@param into table
+---@return lupe.PerfReading
+local function read_group(open, into)
+  local enabled, running
+  if open.by_thread then
+    for member = #open, 1, -1 do
+      into[member], enabled, running = open[member]:read()
+      if not into[member] then errors.raise("cannot read a counter: " .. enabled) end
+    end
+  else
+    enabled, running = open[1]:read_group(into)
+    if not enabled then errors.raise("cannot read a counter: " .. running) end
+  end
+  into.enabled, into.running = enabled, running
+  return into
+end
+
+---Reads every counter now, for a later `read`.
+function Bank:stash()
+  for i = 1, #self.opened do
+    local stashed = self.opened[i].stashed
+    stashed[#stashed + 1] = read_group(self.opened[i], { enabled = 0, running = 0 })
+  end
+end
+
+---Takes the oldest stashed reading, or else a new one. The former reading becomes the start of the interval.
 function Bank:read()
   for i = 1, #self.opened do
     local open = self.opened[i]
-    local now, enabled, running = open.before, nil, nil
-    if open.by_thread then
-      for member = #open, 1, -1 do
-        now[member], enabled, running = open[member]:read()
-        if not now[member] then errors.raise("cannot read a counter: " .. enabled) end
-      end
-    else
-      enabled, running = open[1]:read_group(now)
-      if not enabled then errors.raise("cannot read a counter: " .. running) end
-    end
-    now.enabled, now.running, open.now, open.before = enabled, running, now, open.now
+    open.now, open.before = table.remove(open.stashed, 1) or read_group(open, open.before), open.now
   end
 end
 

@@ -129,25 +129,42 @@ local function fill_rows(report, item, tallies, numbers)
   end
 end
 
+---Stores each item's count over all tallies, or why it has none.
+---@param items lupe.PerfItem[]
+---@param bank lupe.Bank
+---@param tallies lupe.PerfTally[]
+---@param counts table<string, number>
+---@param missing table<string, lupe.Refusal>
+---@return lupe.Qualities?
+function estimate.totals(items, bank, tallies, counts, missing)
+  local numbers, refused, qualities = bank.layout.numbers, next(bank.refused), nil
+  local all = #tallies == 1 and tallies[1] or pool(tallies, bank.layout.size)
+  for i = 1, #items do
+    local item = items[i]
+    local count, quality = apply(item, all, numbers)
+    local refusal = refused and refusal_of(item, bank) or not count and NEVER_COUNTED or nil
+    counts[item.name], missing[item.name] = not refusal and count or nil, refusal
+    if not refusal and (quality or item.recipe.substitute) then
+      qualities, quality = qualities or {}, quality or {}
+      qualities[item.name], quality.substitute = quality, item.recipe.substitute
+    end
+  end
+  return qualities
+end
+
 ---@param items lupe.PerfItem[]
 ---@param bank lupe.Bank
 ---@param tallies lupe.PerfTally[]
 ---@return lupe.Report
 function estimate.report(items, bank, tallies)
-  local numbers, refused = bank.layout.numbers, next(bank.refused)
-  local all = #tallies == 1 and tallies[1] or pool(tallies, bank.layout.size)
-  local report = { total = {}, rows = {}, missing = {}, missing_in_columns = {}, total_quality = {} }
-  for _, item in ipairs(items) do
-    local name = item.name
-    local count, quality = apply(item, all, numbers)
-    report.missing[name] = refused and refusal_of(item, bank) or not count and NEVER_COUNTED or nil
-    if not report.missing[name] then
-      report.total[name], report.total_quality[name] = count, quality
-      fill_rows(report, item, tallies, numbers)
-      if item.recipe.substitute then
-        report.quality = report.quality or {}
-        report.quality[name] = { substitute = item.recipe.substitute }
-      end
+  local report = { total = {}, rows = {}, missing = {}, missing_in_columns = {} }
+  report.total_quality = estimate.totals(items, bank, tallies, report.total, report.missing)
+  for i = 1, #items do
+    local item = items[i]
+    if report.total[item.name] then fill_rows(report, item, tallies, bank.layout.numbers) end
+    if item.recipe.substitute then
+      report.quality = report.quality or {}
+      report.quality[item.name] = { substitute = item.recipe.substitute }
     end
   end
   return report
