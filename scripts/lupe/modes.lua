@@ -137,6 +137,7 @@ end
 ---@return fun(outcome: lupe.Outcome) end_interval
 local function sampler(self, sessions)
   local intervals, options, last, turn_start = require "lupe.intervals", self.options, 0, 0
+  collectgarbage "step" -- the launcher puts the first collection off, and fresh pages would cost more than it does
   local read, turn = intervals.reader(self.plan, sessions, self.cpus), self.turns and 1
   return function(outcome)
     local at = math.max(outcome.time, last)
