@@ -3,6 +3,9 @@
 ---The fields below are its public face: `help`, Tab and the API reference are made from them.
 ---@class lupe
 ---@field measure fun(options: lupe.MeasureOptions): lupe.Result Measures a command or a function.
+---@field watch fun(options: lupe.WatchOptions): lupe.Watch Measures one interval after another.
+---@field timeline table Writes a timeline as it grows.
+---@field scope table Plots a timeline live.
 ---@field profile fun(options: lupe.MeasureOptions): lupe.Profile Finds the work and time of each function, loop and line.
 ---@field counters lupe.counters Counts inside this process, from `start` to `stop`.
 ---@field region lupe.region Marks a region, for `lupe perfctr -m`.
@@ -16,6 +19,7 @@
 ---@field pin lupe.pin Pins the calling thread, or a command.
 ---@field sweep lupe.sweep Clears NUMA nodes of page cache.
 ---@field doctor lupe.doctor Says what this machine can measure and set.
+---@field validation table Checks the counters on kernels of known work.
 ---@field power table Energy, power and temperature.
 ---@field frequency table Reads, sets and holds clocks.
 ---@field features table Reads, sets and holds prefetchers and other switches.
