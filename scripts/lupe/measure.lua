@@ -55,12 +55,9 @@ local KEYS = {
   rotate = "number",
   every = "number",
   on_interval = "function",
-<<<<<<< HEAD
   markers = "boolean|string",
-=======
   batched = "boolean",
   markers = "boolean",
->>>>>>> 76dcaa0 (Work out a timeline to a file in batches, and read counters with no garbage)
   quiet = "boolean",
   wrapper = "boolean",
   prepare = "function",
