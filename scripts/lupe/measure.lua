@@ -57,7 +57,6 @@ local KEYS = {
   on_interval = "function",
   markers = "boolean|string",
   batched = "boolean",
-  markers = "boolean",
   quiet = "boolean",
   wrapper = "boolean",
   prepare = "function",
