@@ -144,6 +144,13 @@ static void describe_vdso(void)
     note_vdso((uint64_t)vdso, end);
 }
 
+static void check_processor(void)
+{
+    const uint32_t sse4_2 = 1U << 20, popcnt = 1U << 23, xsave = 1U << 27;
+    if (~cpuid(1, 0).ecx & (sse4_2 | popcnt | xsave))
+        refuse("the translator needs a processor with SSE4.2, POPCNT and XSAVE");
+}
+
 static void name_process(const char *path)
 {
     const char *name = path;
@@ -192,6 +199,7 @@ void start(uint64_t *stack)
     take_orders(envp, &orders);
     ledger_open(ledger_path);
     uint64_t address_limit = allowance_start();
+    check_processor();
     accounts_start(orders.old_book);
     struct thread *thread = thread_create();
     thread_attach(thread);

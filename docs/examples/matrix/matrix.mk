@@ -8,4 +8,4 @@ TIDY_FLAGS += -fopenmp
 $(MATRIX): $(wildcard docs/examples/matrix/*.[ch]) docs/examples/matrix/README.md
 	@mkdir -p $(@D)
 	cp $^ $(@D)
-	$(CC) $(BASE_CFLAGS) -O2 -g -fpeel-loops -ffp-contract=fast -fopenmp -pthread $(LDFLAGS) -o $@ $(filter %.c,$^) -ldl
+	$(CC) $(BASE_CFLAGS) -O2 -g -fpeel-loops -Wno-ignored-optimization-argument -ffp-contract=fast -fopenmp -pthread $(LDFLAGS) -o $@ $(filter %.c,$^) -ldl
