@@ -13,7 +13,10 @@ local function script(text, through)
   return run.out, run.err
 end
 
-local function expect_flops(output) assert.equal("250000", output:match "\nflops_dp +exact +(%d+)", output) end
+-- clang's code for the sample's own report has one addition.
+local function expect_flops(output)
+  assert(({ ["250000"] = true, ["250001"] = true })[output:match "\nflops_dp +exact +(%d+)" or ""], output)
+end
 
 -- A repository that anyone may clone.
 local repository = support.folder() .. "/lupe.git"
