@@ -5,6 +5,7 @@
 #include <lualib.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/personality.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -82,6 +83,7 @@ static int start(lua_State *L)
     struct process_request request = check_command(L);
     request.hold = boolean_field(L, 1, "hold");
     request.traceable = boolean_field(L, 1, "traceable");
+    request.linger = boolean_field(L, 1, "linger");
     request.streams[0] = stream_field(L, "stdin");
     request.streams[1] = stream_field(L, "stdout");
     request.streams[2] = stream_field(L, "stderr");
@@ -196,6 +198,15 @@ static int raise_signal(lua_State *L)
     return 0;
 }
 
+static int fix_addresses(lua_State *L)
+{
+    int former = personality(0xffffffff), others = former & ~ADDR_NO_RANDOMIZE;
+    if (former < 0 || personality((unsigned)(others | (lua_toboolean(L, 1) ? ADDR_NO_RANDOMIZE : 0))) < 0)
+        return push_failure(L, errno);
+    lua_pushboolean(L, former != others);
+    return 1;
+}
+
 LUPE_BINDING(process)
 {
     static const luaL_Reg methods[] = {
@@ -204,8 +215,12 @@ LUPE_BINDING(process)
         {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
-        {"start", start},        {"replace", replace}, {"own_usage", own_usage},
-        {"raise", raise_signal}, {NULL, NULL},
+        {"start", start},
+        {"replace", replace},
+        {"own_usage", own_usage},
+        {"raise", raise_signal},
+        {"fix_addresses", fix_addresses},
+        {NULL, NULL},
     };
     define_class(L, CLASS, methods);
     luaL_newlib(L, functions);

@@ -188,7 +188,7 @@ static int start_held(struct process *process, const struct process_request *req
 
 int process_start(struct process *process, const struct process_request *request)
 {
-    *process = (struct process){.gate = -1, .slot = relay_reserve()};
+    *process = (struct process){.gate = -1, .linger = request->linger, .slot = relay_reserve()};
     if (process->slot < 0)
         return process->slot;
     process->open = true;
@@ -241,7 +241,11 @@ static bool reap(struct process *process, pid_t pid, int options)
 
 static void reap_ended(struct process *process)
 {
-    reap(process, process->pid, WNOHANG);
+    siginfo_t command = {0};
+    if (process->linger)
+        waitid(P_PID, (id_t)process->pid, &command, WEXITED | WNOHANG | WNOWAIT);
+    else
+        reap(process, process->pid, WNOHANG);
     size_t count;
     pid_t *orphans = list_orphans(process, &count);
     for (size_t i = 0; i < count; i++)
@@ -250,6 +254,11 @@ static void reap_ended(struct process *process)
             append(&strays, &stray_count, orphans[i]);
         }
     free(orphans);
+    if (command.si_pid) { // a fresh list, since an orphan that has just ended may have left its own
+        free(list_orphans(process, &count));
+        if (count == 0)
+            reap(process, process->pid, WNOHANG);
+    }
 }
 
 int process_wait(struct process *process, int64_t nanoseconds)
@@ -261,6 +270,10 @@ int process_wait(struct process *process, int64_t nanoseconds)
             reap_ended(process);
         process->child_news = news;
         int interruption = relay_take_interruption();
+        if (interruption && process->linger) {
+            process->linger = false;
+            process->child_news = 0;
+        }
         int64_t left = deadline - clock_nanoseconds(CLOCK_MONOTONIC);
         if (interruption || process->ended || (nanoseconds >= 0 && left <= 0))
             return interruption;

@@ -15,6 +15,7 @@ struct process_request {
     int streams[3];                  // descriptors for standard input, output and error; -1 keeps one
     bool hold;                       // stop before the exec, until process_release
     bool traceable;                  // while it is held, let a child of this process trace it
+    bool linger;                     // it ends with its last descendant, or else at an interruption
 };
 
 struct process_usage {
@@ -25,7 +26,7 @@ struct process_usage {
 struct process {
     unsigned child_news; // relay_child_news() at the last look
     pid_t pid;
-    bool open, ended;
+    bool open, ended, linger;
     int wait_status;
     int64_t start, end;         // monotonic nanoseconds
     struct process_usage usage; // of the command and of every descendant that has ended

@@ -8,6 +8,7 @@
 ---@field replace fun(request: lupe.core.ProcessRequest): nil, string, integer An exec of path, argv and env.
 ---@field own_usage fun(): number, number, integer, integer, integer, integer As an outcome's `usage`.
 ---@field raise fun(signal: integer)
+---@field fix_addresses fun(on: boolean): boolean?, string? Turns randomization off for later commands. Gives the former state.
 
 ---@class lupe.core.ProcessRequest
 ---@field path string
@@ -16,6 +17,7 @@
 ---@field cpus? integer[] The affinity mask.
 ---@field hold? boolean Stop before the exec, until `release`.
 ---@field traceable? boolean Let a child of this process trace it.
+---@field linger? boolean It ends with its last descendant, or else at an interruption.
 ---@field stdin? file*
 ---@field stdout? file*
 ---@field stderr? file*

@@ -29,6 +29,7 @@ local result = require "lupe.result"
 ---@field every? number Seconds between the samples of [lupe.watch](modes.md#timelines).
 ---@field batched? boolean The intervals may be handed over late, several at a time.
 ---@field on_interval? function What lupe.watch and lupe.timeline build on.
+---@field mode? table What lupe.tree builds on: it runs the command and makes the result.
 ---@field markers? boolean|"optional" Also count in the command's [marker regions](markers.md), for `regions`.
 ---With "optional", a command that has none gets no notice.
 ---@field quiet? boolean Keep notices in the result only, and off standard error.
@@ -55,6 +56,7 @@ local KEYS = {
   rotate = "number",
   every = "number",
   on_interval = "function",
+  mode = "table",
   markers = "boolean|string",
   batched = "boolean",
   quiet = "boolean",
@@ -284,7 +286,7 @@ local function measure(options)
     groups[#groups + 1], seen[found] = not seen[found] and found or nil, true
   end
   local cpus = resolve_cpus(options.cpus)
-  local mode = has_mode and require("lupe.modes").new(options, resolve_cpus, cpus) or nil
+  local mode = has_mode and require("lupe.modes").new(options, resolve_cpus, cpus) or options.mode
   if options.run or mode then return measure_command(groups, cpus, options, mode) end
   return require("lupe.counters").measure(groups, cpus, options)
 end
