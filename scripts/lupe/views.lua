@@ -60,13 +60,17 @@ end
 ---@param supports lupe.Support[]
 ---@return string
 function views.groups(supports)
-  local rows, problems = { header = { "Group", "Source", "Summary" } }, {}
+  local rows, problems, names_with = { header = { "Group", "Source", "Summary" } }, {}, {}
   for i, support in ipairs(supports) do
     rows[i] = { support.name, support.source or "-", support.summary or "(broken)" }
-    if support.problem then
-      local sentence = ("%s: %s. %s"):format(support.name, support.problem, support.remedy or "")
-      problems[#problems + 1] = text.wrap(text.printable(sentence), 100, "  ") .. "\n"
+    local problem = support.problem and ("%s. %s"):format(support.problem, support.remedy or "")
+    if problem then
+      problems[#problems + 1] = not names_with[problem] and problem or nil
+      names_with[problem] = (names_with[problem] and names_with[problem] .. ", " or "") .. support.name
     end
+  end
+  for i, problem in ipairs(problems) do
+    problems[i] = text.wrap(text.printable(names_with[problem] .. ": " .. problem), 100, "  ") .. "\n"
   end
   return tables.text(rows) .. (problems[1] and "\n" or "") .. table.concat(problems)
 end
