@@ -71,6 +71,20 @@ static void push_row(lua_State *L, const struct tally_row *row, kind_set wanted)
     lua_setfield(L, -2, "counts");
 }
 
+// How many earlier threads had this row's ids. The table on top of the stack remembers that.
+static int count_namesakes(lua_State *L, const struct tally_row *row)
+{
+    double key = (double)row->pid * (1 << 23) + row->tid;
+    lua_pushnumber(L, key);
+    lua_rawget(L, -2);
+    int earlier = lua_isnil(L, -1) ? 0 : (int)lua_tointeger(L, -1) + row->is_new;
+    lua_pop(L, 1);
+    lua_pushnumber(L, key);
+    lua_pushinteger(L, earlier);
+    lua_rawset(L, -3);
+    return earlier;
+}
+
 static int read_rows(lua_State *L)
 {
     struct tally_handle *handle = check_tally(L, 1);
@@ -78,10 +92,15 @@ static int read_rows(lua_State *L)
     size_t count;
     int status = tally_rows(&handle->tally, &rows, &count);
     lua_createtable(L, (int)count, 0);
+    lua_newtable(L);
     for (size_t i = 0; !status && i < count; i++) {
+        int namesakes = count_namesakes(L, &rows[i]);
         push_row(L, &rows[i], handle->wanted);
-        lua_rawseti(L, -2, (int)i + 1);
+        if (namesakes)
+            set_number(L, "namesakes", namesakes);
+        lua_rawseti(L, -3, (int)i + 1);
     }
+    lua_pop(L, 1);
     free(rows);
     return status ? push_failure(L, -status) : 1;
 }

@@ -78,7 +78,8 @@ static struct tally_row *add_row(struct reading *reading)
 
 static struct tally_row labelled(const struct thread_label *label, uint64_t end_ns)
 {
-    return (struct tally_row){label->pid, label->tid, label->cpu, label->start_ns, end_ns, {0}};
+    return (struct tally_row){label->pid,      label->tid, label->cpu, label->is_new,
+                              label->start_ns, end_ns,     {0}};
 }
 
 static bool add_counters(const struct tally *tally, uint64_t book_offset, uint64_t bank_offset,

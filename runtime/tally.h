@@ -11,6 +11,7 @@ struct tally {
 
 struct tally_row {
     int pid, tid, cpu; // zero, zero and -1 for the sum of the threads that the log had no room for
+    bool is_new;       // as in a thread_label
     uint64_t start_ns, end_ns;
     uint64_t counts[KIND_COUNT];
 };

@@ -133,6 +133,28 @@ describe("the exact source", function()
     assert.equal(2, flops { through = through, tree = tree, cwd = "/" })
   end)
 
+  it("has a timeline that adds up across an exec", function()
+    local program = exact.program "processes"
+    local document = support.perfctr {
+      "-g",
+      "FLOPS_DP",
+      "--source",
+      "exact",
+      "-t",
+      "10ms",
+      program,
+      "exec",
+      program,
+      "work",
+      "50000000",
+    }
+    local sum = 0
+    for _, interval in ipairs(document.timeline) do
+      sum = sum + interval.total.counts.flops_dp
+    end
+    assert.equal(50000011, sum)
+  end)
+
   it("shows active lanes in FLOPS_ACTIVE", function()
     if not exact.cpu_has "avx512f" then pending "this CPU has no AVX-512" end
     local program = exact.assemble "mov eax, 3; kmovw k1, eax; vaddpd zmm0{k1}, zmm0, zmm0; sys(exit, 0)"

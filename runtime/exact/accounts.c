@@ -115,7 +115,7 @@ void bank_begin(struct bank *bank)
 {
     unsigned cpu = 0;
     SYS(getcpu, &cpu);
-    bank->label = (struct thread_label){0, now_ns(), own_pid(), own_tid(), (int32_t)cpu, 0};
+    bank->label = (struct thread_label){0, now_ns(), own_pid(), own_tid(), (int32_t)cpu, 0, false};
     __atomic_store_n(&bank->label.serial, ++ledger->serials, __ATOMIC_RELEASE);
 }
 

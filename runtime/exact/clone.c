@@ -61,6 +61,7 @@ void begin_thread(struct thread *thread)
 {
     lock(); // or the process may be ending, and the bank be another's
     thread_attach(thread);
+    bank_of(thread)->label.is_new = true;
     unlock();
     if (thread->resets_handlers)
         actions_reset(thread);
@@ -124,6 +125,7 @@ static long copy_process(struct thread *thread, struct request *request)
         thread->is_traced = false;
         forget_other_threads(thread);
         thread_attach(thread);
+        bank_of(thread)->label.is_new = true;
         if (request->flags & CLONE_CLEAR_SIGHAND)
             actions_reset(thread);
         sampling_start(thread);

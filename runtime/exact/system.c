@@ -66,11 +66,12 @@ static _Noreturn void out_of_memory(void)
 }
 
 // Far below the kernel's own choice, which would be a hole that the program has made and may fill again.
+// A page stays free between two places, so that an overrun faults.
 static uint64_t place_for(size_t bytes)
 {
     const uint64_t zone_bytes = 1ULL << 36;
     static _Atomic uint64_t used;
-    uint64_t offset = atomic_fetch_add(&used, round_up(bytes, PAGE_BYTES)) % zone_bytes;
+    uint64_t offset = atomic_fetch_add(&used, round_up(bytes, PAGE_BYTES) + PAGE_BYTES) % zone_bytes;
     return round_down((uint64_t)&used, HUGE_PAGE_BYTES) - 2 * zone_bytes + offset;
 }
 

@@ -64,7 +64,9 @@ local function column_finder(self, cpus, time)
   end
   return function(row)
     if not row.tid then return nil end
+    ---@type number|string
     local key = (row.pid or 0) * 2 ^ 23 + row.tid -- thread ids have 22 bits
+    if row.namesakes then key = ("%d %d"):format(key, row.namesakes) end
     local column = by_key[key] or add(key, { pid = row.pid, tid = row.tid, counts = {} })
     if row.time and self.time_source ~= "modelled" then column.time = (column.time or 0) + row.time end
     return column

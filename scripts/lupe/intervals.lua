@@ -34,12 +34,14 @@ local function differences(session, by_cpu)
     if not outcome.running then session.collect = function() return totals end end
     local report = { total = {}, rows = {}, missing = {}, quality = totals.quality, steps = totals.steps }
     report.missing_in_columns = totals.missing_in_columns
-    local sums = {}
+    local sums, seen = {}, {}
     for i, row in ipairs(totals.rows or {}) do
       local key = row.tid and (row.pid or 0) * 2 ^ 23 + row.tid or -1 - (row.cpu or i)
       local counts = by_cpu and {} or sums
-      row_marks[key] = row_marks[key] or {}
-      add_growth(row_marks[key], row.counts, counts)
+      -- A thread has another row after an exec, and a later thread may have its ids.
+      local nth, of_thread = (seen[key] or 0) + 1, row_marks[key] or {}
+      seen[key], row_marks[key], of_thread[nth] = nth, of_thread, of_thread[nth] or {}
+      add_growth(of_thread[nth], row.counts, counts)
       report.rows[i] = by_cpu and { cpu = row.cpu, tid = row.tid, counts = counts, quality = row.quality }
         or nil
     end

@@ -73,6 +73,7 @@ local sources = {}
 ---@class lupe.Row
 ---@field pid? integer
 ---@field tid? integer
+---@field namesakes? integer How many earlier threads of the run had the same ids.
 ---@field cpu? integer
 ---@field time? number Seconds that the thread lived.
 ---@field counts table<string, number>

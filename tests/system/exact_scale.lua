@@ -32,7 +32,7 @@ describe("the translator", function()
     local through = { "sh", "-c", 'ulimit -v 8000000 && exec "$@"', "sh" }
     local argv = { exact.program "scale", "threads_in_sequence", 200000 }
     local run = exact.run(argv, { timeout = 900, through = through })
-    assert.is_true(#run.threads < 200000)
+    assert.is_true(#run.threads > 100000 and #run.threads < 200000)
     assert.equal(2e7, run.counts.flops_dp)
   end)
 
