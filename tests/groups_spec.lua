@@ -59,7 +59,7 @@ describe("a user's group", function()
       support.contains(run.err, message)
       local list = support.lupe({ "perfctr", "-a" }, home)
       assert.equal(0, list.status)
-      assert.matches("\nG +%-.*\nOS +kernel.*\nG: ", list.out)
+      assert.matches("\nG +%-.*\nOS +kernel.*\nG[:,] ", list.out)
     end)
   end
 
