@@ -65,6 +65,18 @@ describe("lupe bench", function()
     assert.truthy(r.clock_source == "probe" or r.clock_source == "hardware")
   end)
 
+  it("takes cycles from a counter where there is one", function()
+    if not require("lupe.core").counter.open { type = 1, config = 1, user_only = true } then
+      pending "perf_event_open is denied"
+    end
+    local code = [[require("lupe.bench.timing").can_count_cycles = function() return true end
+      local r = lupe.bench { "load", size = "16KiB", seconds = 0.02 }
+      local timers = lupe.bench { "timers", iterations = 10 }.rows
+      print(r.clock_source, r.clock < 1.5e9, timers[#timers - 1].latency > 0, timers[#timers].missing)]]
+    local out = support.lua(code, { env = { LD_PRELOAD = support.program "slow_cycles" } })
+    assert.equal("hardware\ttrue\ttrue\tOperation not supported\n", out)
+  end)
+
   it("runs several workgroups at once", function()
     need_two_cpus()
     local code = [[local r = lupe.bench { "copy", iterations = 5,
@@ -111,7 +123,7 @@ describe("lupe bench", function()
     local out = support.lua(code, { env = { HWLOC_SYNTHETIC = machine } })
     contains(
       out,
-      "8,10,12,14\t1000000000\t0\t1\nL1\t131072\t65536\nL2\t4194304\t524288\nL3\t33554432\t17301504\nMemory\tnil\t"
+      "8,10,12,14\t1000000000\t0\t1\nL1\t131072\t65536\nL2\t4194304\t2097152\nL3\t33554432\t17301504\nMemory\tnil\t"
     )
     contains(out, "only on the running machine")
   end)
@@ -141,6 +153,12 @@ describe("lupe bench", function()
   } do
     it("refuses " .. line, function() contains(refusal(line), message) end)
   end
+
+  it("writes JSON that lupe report does not take for an empty measurement", function()
+    local file = support.folder() .. "/bench.json"
+    bench("load --size 4KiB -i 1 -o " .. file)
+    contains(support.lupe({ "report", file }).err, "holds a benchmark")
+  end)
 
   it("lets threads share a CPU if forced", function()
     local r = result(("load --size 48KiB -C %d --threads 3 --force -i 10"):format(FIRST))

@@ -93,7 +93,7 @@ describe("lupe roofline", function()
     local program, region, loop = unpack(cjson.decode(out).points)
     assert.same({ "program", "region bench", "loop" }, { program.kind, region.name, loop.kind })
     assert.same({ 400000 * 2048, 400001 * 2048, 1 / 16 }, { region.flops, loop.flops, loop.intensity.L1 })
-    assert.same({ "L1", 12.5e9, true }, { loop.bound, math.floor(loop.roof + 0.5), loop.estimated })
+    assert.same({ "L1", 12.5e9, true }, { loop.bound, math.floor(loop.roof + 0.5), loop.error < 1 })
     assert.is_true(program.flops > loop.flops and program.time > region.time)
   end)
 

@@ -239,6 +239,7 @@ function bench.kernels(options) return kernels.list(options) end
 ---@return table<string, any> properties
 ---@return string assembly
 function bench.describe(name, options)
+  if bench.tests[name] then errors.raise(("%s is a test of its own, not a kernel"):format(name)) end
   local kernel = kernels.find(name, options and options.form, options --[[@as lupe.bench.Search]])
   return streaming.properties(kernel), kernel.assembly
 end

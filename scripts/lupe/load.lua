@@ -207,6 +207,12 @@ local function load(path)
   elseif stored.format ~= 1 then
     errors.raise(("%s has format %s, and this Lupe reads format 1"):format(path, stored.format))
   end
+  if not stored.results and (stored.test or stored.ceilings) then
+    errors.raise(
+      ("%s holds a benchmark or a roofline, not a measurement"):format(path),
+      "Those tools write their page with -o FILE.html, and lupe.json.decode reads their JSON."
+    )
+  end
   local ok, fault = pcall(document, stored)
   if ok and require("lupe.formats").own(stored) then
     ok, fault = pcall(a_profile(), stored)

@@ -135,14 +135,15 @@ local function add_points(self, measured, most)
       local name = "loop "
         .. text.shorten(loop.name, 60)
         .. (loop.file and " in " .. text.shorten(loop.function_name, 40) or "")
-      local time = share * user_time / cores
+      local time, deviation =
+        share * user_time / cores, math.sqrt((1 - share) / (share * measured.summary.samples))
       self:add {
         kind = "loop",
         name = name,
         counts = loop.counts,
         time = time,
         cores = cores,
-        estimated = true,
+        error = deviation,
       }
       most = most - 1
     end

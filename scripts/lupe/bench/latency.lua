@@ -44,6 +44,7 @@ function latency.loads(groups, stride, effort, force)
   local cached = group.size < 2 * (levels[#levels - 1] or { capacity = 0 }).capacity
   local function measure(session)
     local starts, routines = {}, core.team.routines
+    session.progress = effort.progress
     session:assign(function(member)
       starts[member] = session:map(slots * stride)
       return { starts[member], slots, stride, routine = routines.link_slots }

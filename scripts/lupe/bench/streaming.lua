@@ -39,7 +39,7 @@ end
 ---@param kernel lupe.bench.Kernel
 ---@param groups lupe.bench.Workgroup[]
 ---@return lupe.bench.Share[]
-function streaming.divide(kernel, groups)
+local function divide(kernel, groups)
   local shares, total, by_nodes = {}, 0, {}
   for _, group in ipairs(groups) do
     check_placements(kernel, group.streams)
@@ -73,7 +73,7 @@ end
 ---@param kernel lupe.bench.Kernel
 ---@param shares lupe.bench.Share[]
 ---@param folder? string For the assembler.
-function streaming.prepare(session, kernel, shares, folder)
+local function prepare(session, kernel, shares, folder)
   local code, fill = session:keep(assembler.load(kernel, folder)), core.team.routines["fill_" .. kernel.type]
   for _, share in ipairs(shares) do
     share.job = { share.bytes, session:map(RESULT_BYTES), routine = code }
@@ -144,9 +144,10 @@ end
 function streaming.run(kernel, groups, effort, options)
   if kernel.unavailable then errors.raise(("cannot run %s: %s"):format(kernel.name, kernel.unavailable)) end
   local members = workgroups.members(groups, options.force)
-  local shares = streaming.divide(kernel, groups)
+  local shares = divide(kernel, groups)
   local rounds = timing.with(members, function(session)
-    streaming.prepare(session, kernel, shares, options.folder)
+    session.progress = effort.progress
+    prepare(session, kernel, shares, options.folder)
     return session:measure(effort)
   end)
   local result, first = figures(kernel, shares, rounds, 1, #members), 1

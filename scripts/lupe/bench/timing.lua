@@ -32,6 +32,7 @@ local HUGE_FROM = 2 ^ 16 -- smaller data needs no help from huge pages
 
 ---@class lupe.bench.Session
 ---@field cpus integer[]
+---@field progress? lupe.Progress Hears of preparations that take long.
 ---@field package team lupe.core.Team
 ---@field package kept lupe.core.Pages[]
 local Session = {}
@@ -77,7 +78,11 @@ function Session:run(plan, waiting)
   repeat
     local done, detail, errno = self.team:wait(POLL)
     if done == nil then errors.raise(errno and detail or "the code crashed: " .. detail:lower()) end
-    if waiting and not done then waiting(detail) end
+    if waiting and not done then
+      waiting(detail)
+    elseif self.progress and not done then
+      self.progress(0)
+    end
   until done
   local rounds = {}
   for member = 1, #self.cpus do
@@ -100,6 +105,11 @@ function Session:refusal()
   end
 end
 
+---The seconds that a member spent in the routine.
+---@param sample lupe.core.Sample
+---@return number
+local function running(sample) return math.min(sample.cpu_time, sample.finish - sample.start) end
+
 ---The least CPU time that the slowest member took for one repeat. Waiting for a CPU does not inflate it.
 ---@param rounds lupe.bench.Round[]
 ---@return number
@@ -108,7 +118,7 @@ local function pace(rounds)
   for _, round in ipairs(rounds) do
     local longest = 1e-9
     for _, sample in ipairs(round) do
-      longest = math.max(longest, math.min(sample.cpu_time, sample.finish - sample.start))
+      longest = math.max(longest, running(sample))
     end
     least = math.min(least, longest / round.repeats)
   end
@@ -211,7 +221,7 @@ function timing.summarize(rounds, first, last)
     for member = first, last do
       local sample = round[member]
       counted[#counted + 1], probed[#probed + 1] =
-        sample.cycles and sample.cycles / sample.cpu_time, sample.clock
+        sample.cycles and sample.cycles / running(sample), sample.clock
     end
   end
   local used = #clean >= math.min(3, #all) and clean or all

@@ -167,7 +167,8 @@ local function plot_of(result)
     if i == 1000 then break end
   end
   for _, plateau in ipairs(result.plateaus or {}) do
-    plot.marks[#plot.marks + 1] = plateau.capacity and { x = plateau.capacity, label = plateau.level }
+    plot.marks[#plot.marks + 1] = plateau.capacity
+      and { x = plateau.capacity, label = plateau.level .. " full" }
     plot.marks[#plot.marks + 1] = plateau[key]
       and {
         x = math.sqrt(plateau.from * plateau.to),

@@ -199,11 +199,12 @@ function workgroups.levels(list, topology)
       end
     end
   end
-  local above = 0
-  for _, number in ipairs(text.keys(capacities)) do
+  local above, numbers = 0, text.keys(capacities)
+  for index, number in ipairs(numbers) do
     local capacity = capacities[number]
-    -- A last level that is hardly larger than those above it holds their victims, so their sizes add.
-    local size = above == 0 and capacity / 2 or math.min(4 * above, above + capacity / 2)
+    -- Others may hold much of the last level. If it is hardly larger than those above, it holds their victims.
+    local size = (index == 1 or numbers[index + 1]) and capacity / 2
+      or math.min(4 * above, above + capacity / 2)
     levels[#levels + 1], above = { name = "L" .. number, capacity = capacity, size = size }, above + capacity
   end
   levels[#levels + 1] = { name = "Memory", size = math.max(8 * above, 2 ^ 28) }

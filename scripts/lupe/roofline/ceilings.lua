@@ -30,6 +30,7 @@ local ceilings = {}
 ---@alias lupe.CeilingFigure { rate: number, per_cycle?: number, spread?: number, kernel: string, size: number }
 
 local SECONDS = 0.03
+local RETRIES = 8 -- in all, so that a passing disturbance does not spoil the whole
 local PEAK_BYTES = 2 ^ 13 -- of each thread, well within any first cache
 
 -- Beyond the first cache, none may fetch a line only to overwrite it: that traffic would go uncounted.
@@ -146,12 +147,17 @@ end
 ---@param seconds number
 ---@param report lupe.Progress
 local function measure(result, trials, seconds, report)
+  local function was_busy(run) return run.disturbed > run.rounds / 2 end
+  local retries = RETRIES
   for index, trial in ipairs(trials) do
     local effort =
       { seconds = seconds, least_iterations = 3, progress = progress.part(report, index, #trials) }
-    local run, ceiling = streaming.run(trial.kernel, { trial.group }, effort, {}), trial.ceiling
+    local ceiling, run = trial.ceiling, streaming.run(trial.kernel, { trial.group }, effort, {})
+    while was_busy(run) and retries > 0 do
+      run, retries = streaming.run(trial.kernel, { trial.group }, effort, {}), retries - 1
+    end
     local rate = ceiling.level and run.best_bandwidth or run.best_flop_rate
-    result.busy = result.busy or run.disturbed > run.rounds / 2
+    result.busy = result.busy or was_busy(run)
     if not ceiling[trial.scope] or rate > ceiling[trial.scope].rate then
       local per_cycle = ceiling.level and run.bytes_per_cycle or run.flops_per_cycle
       ceiling[trial.scope] = {

@@ -11,7 +11,7 @@ local placement = {}
 ---@field counts table<string, number> By quantity.
 ---@field time? number Elapsed seconds of a native run.
 ---@field cores integer Whose ceilings apply.
----@field estimated? boolean Its time comes from its share of the counted run.
+---@field error? number Its time comes from its share of the counted run, and sampling leaves this relative error.
 ---@field flops? number
 ---@field flop_rate? number
 ---@field traffic? table<string, number> Bytes by level, where they were counted.
@@ -107,15 +107,16 @@ local function verdict(point, limits, as_written, width)
   local sentences = {
     ("%s reaches %s%s GFLOP/s on %s: %s of its roof of %s, which %s sets."):format(
       point.name,
-      point.estimated and "about " or "",
-      giga(point.flop_rate),
+      point.error and "about " or "",
+      giga(point.flop_rate)
+        .. (point.error and point.error > 0.02 and " ± " .. giga(point.error * point.flop_rate) or ""),
       require("lupe.text").counted(point.cores, "core"),
       percent(point.share),
       giga(point.roof),
       bound
     ),
   }
-  if point.share > 1.05 then
+  if point.share > 1.05 + 2 * (point.error or 0) then
     sentences[2] =
       "It is above the roof, so a time or a ceiling is too low, or it uses more units than the benchmarks."
     return table.concat(sentences, " ")
