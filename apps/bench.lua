@@ -55,7 +55,7 @@ return {
     { "-l --list", value = "KERNEL", help = "Show a kernel's properties" },
     { "-p --printdomains", help = "List the domains" },
     { "-d --delim", value = "TEXT", help = "Put this between a domain's CPUs" },
-    { "-f --tempdir", value = "FOLDER", help = "Let the assembler work there" },
+    { "-f --tempdir", value = "FOLDER" }, -- LIKWID's scripts pass it; the assembler works in memory
     { "--asmout", value = "FILE", help = "Write the kernel's assembly" },
     { "-q --quiet", help = "Show no progress" },
     {
@@ -103,7 +103,6 @@ return {
       iterations = options.iters,
       force = options.force,
       progress = not options.quiet,
-      folder = options.tempdir,
       current_folder = tool.likwid,
     })
   end,

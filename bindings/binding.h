@@ -11,6 +11,7 @@
 #include <lua.h>
 #include <stdbool.h>
 #include <string.h>
+#include <unistd.h>
 
 struct binding {
     const char *name;
@@ -46,6 +47,17 @@ static inline int push_status(lua_State *L, int status)
     if (status < 0)
         return push_failure(L, -status);
     lua_pushboolean(L, true);
+    return 1;
+}
+
+// The path by which a command can open one of this process's descriptors. It asks /proc/self, since the
+// mounted /proc may number processes differently from getpid.
+static inline int push_descriptor_path(lua_State *L, int fd)
+{
+    char pid[16] = "";
+    if (readlink("/proc/self", pid, sizeof pid - 1) < 0)
+        return push_failure(L, errno);
+    lua_pushfstring(L, "/proc/%s/fd/%d", pid, fd);
     return 1;
 }
 

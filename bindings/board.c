@@ -128,15 +128,9 @@ static int create_board(lua_State *L)
     return 1;
 }
 
-// /proc/self, since the mounted /proc may number processes differently from getpid.
 static int board_path(lua_State *L)
 {
-    struct handle *handle = check_handle(L);
-    char pid[16] = "";
-    if (readlink("/proc/self", pid, sizeof pid - 1) < 0)
-        return push_failure(L, errno);
-    lua_pushfstring(L, "/proc/%s/fd/%d", pid, handle->fd);
-    return 1;
+    return push_descriptor_path(L, check_handle(L)->fd);
 }
 
 static int feed(lua_State *L)

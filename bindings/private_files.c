@@ -2,9 +2,6 @@
 #include "binding.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -51,20 +48,9 @@ static int read_file(lua_State *L)
     return 1;
 }
 
-static int temporary_folder(lua_State *L)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/lupe-XXXXXX", luaL_checkstring(L, 1));
-    if (!mkdtemp(path))
-        return push_failure(L, errno);
-    lua_pushstring(L, path);
-    return 1;
-}
-
 LUPE_BINDING(private_files)
 {
-    static const luaL_Reg functions[] = {
-        {"folder", folder}, {"read", read_file}, {"temporary_folder", temporary_folder}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"folder", folder}, {"read", read_file}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -142,6 +142,14 @@ static int remember(lua_State *L)
     return 0;
 }
 
+static int start(lua_State *L)
+{
+    if (!lua_isnoneornil(L, 1))
+        rl_read_init_file(luaL_checkstring(L, 1)); // readline then looks for no other
+    rl_initialize();
+    return 0;
+}
+
 LUPE_SEPARATE_BINDING(readline)
 {
     setlocale(LC_CTYPE, "");
@@ -153,8 +161,8 @@ LUPE_SEPARATE_BINDING(readline)
     rl_attempted_completion_function = complete;
     rl_completion_display_matches_hook = list_words;
     rl_outstream = isatty(STDOUT_FILENO) ? stdout : stderr;
-    rl_initialize();
-    static const luaL_Reg functions[] = {{"read", read_line}, {"remember", remember}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"start", start}, {"read", read_line}, {"remember", remember}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -1,6 +1,7 @@
 // lupe.core.system: the few calls of libc on files, time and the terminal that Lua lacks.
 #include "binding.h"
 #include "runtime/clock.h"
+#include "runtime/trust.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -64,7 +65,7 @@ static int list(lua_State *L)
 
 static int make_folder(lua_State *L)
 {
-    return push_call(L, mkdir(luaL_checkstring(L, 1), 0777));
+    return push_call(L, mkdir(luaL_checkstring(L, 1), geteuid() == 0 ? 0755 : 0777));
 }
 
 static int set_mode(lua_State *L)
@@ -79,6 +80,35 @@ static int real_path(lua_State *L)
         return push_failure(L, errno);
     lua_pushstring(L, path);
     return 1;
+}
+
+static int is_root(lua_State *L)
+{
+    lua_pushboolean(L, geteuid() == 0);
+    return 1;
+}
+
+static int weak_spot(lua_State *L)
+{
+    char spot[PATH_MAX];
+    int found = trust_weak_spot(luaL_checkstring(L, 1), spot);
+    if (found < 0)
+        return push_failure(L, -found);
+    if (found)
+        lua_pushstring(L, spot[0] ? spot : "/");
+    else
+        lua_pushboolean(L, false);
+    return 1;
+}
+
+// A large write goes past the buffer, so its failure leaves nothing for fflush to fail on.
+static int flush_output(lua_State *L)
+{
+    if (fflush(stdout) != 0)
+        return push_failure(L, errno);
+    if (!ferror(stdout))
+        return push_status(L, 0);
+    return push_failure(L, write(STDOUT_FILENO, "", 0) < 0 ? errno : EIO);
 }
 
 static int terminal(lua_State *L)
@@ -116,10 +146,21 @@ static int identity(lua_State *L)
 LUPE_BINDING(system)
 {
     static const luaL_Reg functions[] = {
-        {"now", now},           {"sleep", sleep_for},     {"kind", kind},
-        {"may", may},           {"list", list},           {"make_folder", make_folder},
-        {"set_mode", set_mode}, {"real_path", real_path}, {"terminal", terminal},
-        {"identity", identity}, {"seek", seek},           {NULL, NULL},
+        {"now", now},
+        {"sleep", sleep_for},
+        {"kind", kind},
+        {"may", may},
+        {"list", list},
+        {"make_folder", make_folder},
+        {"set_mode", set_mode},
+        {"real_path", real_path},
+        {"terminal", terminal},
+        {"identity", identity},
+        {"seek", seek},
+        {"is_root", is_root},
+        {"weak_spot", weak_spot},
+        {"flush_output", flush_output},
+        {NULL, NULL},
     };
     luaL_newlib(L, functions);
     return 1;

@@ -46,15 +46,9 @@ static int create_tally(lua_State *L)
     return handle->open ? 1 : push_failure(L, -status);
 }
 
-// /proc/self, since the mounted /proc may number processes differently from getpid.
 static int ledger_path(lua_State *L)
 {
-    struct tally_handle *handle = check_tally(L, 1);
-    char pid[16] = "";
-    if (readlink("/proc/self", pid, sizeof pid - 1) < 0)
-        return push_failure(L, errno);
-    lua_pushfstring(L, "/proc/%s/fd/%d", pid, handle->tally.fd);
-    return 1;
+    return push_descriptor_path(L, check_tally(L, 1)->tally.fd);
 }
 
 static void push_row(lua_State *L, const struct tally_row *row, kind_set wanted)

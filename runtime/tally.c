@@ -1,11 +1,11 @@
 #include "tally.h"
 
 #include "clock.h"
+#include "shared.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -26,13 +26,12 @@ int tally_open(struct tally *tally, struct ledger_orders orders)
     getrlimit(RLIMIT_FSIZE, &file_limit);
     if (!ledger_choose_sizes(address_limit.rlim_cur, file_limit.rlim_cur, &tally->sizes))
         return -EFBIG;
-    tally->fd = memfd_create("lupe-counts", MFD_CLOEXEC);
+    tally->fd = shared_create("lupe-counts", ledger_slot_offset(&tally->sizes, tally->sizes.slot_count));
     if (tally->fd < 0)
-        return -errno;
+        return tally->fd;
     orders.magic = LEDGER_MAGIC;
     orders.sizes = tally->sizes;
-    if (ftruncate(tally->fd, (off_t)ledger_slot_offset(&tally->sizes, tally->sizes.slot_count)) == 0 &&
-        pwrite(tally->fd, &orders, sizeof orders, 0) == sizeof orders)
+    if (pwrite(tally->fd, &orders, sizeof orders, 0) == sizeof orders)
         return 0;
     int error = errno;
     close(tally->fd);

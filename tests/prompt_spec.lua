@@ -42,7 +42,7 @@ describe("the prompt on a pipe", function()
 
   it("has the library under bare names, and prints results and topologies as tables", function()
     local out = session('measure { "OS", run = { "true" } }\ntopology()\ngroups\n_.OS.name\n').out
-    assert.matches("\npage_faults +kernel +%d+\n.*\nCPU +Thread +Core.*\nOS +kernel .*\nOS\n$", out)
+    assert.matches("\npage_faults +kernel +%d+\n.*\nCore +CPUs.*\nOS +kernel .*\nOS\n$", out)
   end)
 
   it("shows an error's cause and hint, goes on, and fails at the end", function()

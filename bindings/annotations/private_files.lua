@@ -7,4 +7,3 @@
 ---@class lupe.core.private_files
 ---@field folder fun(path: string): boolean?, string?, integer? Makes it if need be, and fails unless it is private.
 ---@field read fun(folder: string, name: string): string?, string?, integer? Fails unless both are private.
----@field temporary_folder fun(parent: string): string?, string?, integer? A new private one.

@@ -8,5 +8,6 @@
 ---@alias lupe.Completer fun(line: string): string?, string[]?, integer?
 
 ---@class lupe.core.readline
+---@field start fun(key_bindings?: string) The default is the user's file.
 ---@field read fun(prompt: string, complete: lupe.Completer): string|false|nil false after Ctrl-C, nil at the end.
 ---@field remember fun(entry: string) Adds to the history.

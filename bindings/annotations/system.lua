@@ -15,3 +15,6 @@
 ---@field terminal fun(descriptor: integer): integer?, integer? Columns and rows, if it is a terminal.
 ---@field identity fun(): { host: string, kernel: string, architecture: string, pid: integer }
 ---@field seek fun(descriptor: integer, to?: integer): integer?, string?, integer? Tells, or moves, its position.
+---@field is_root fun(): boolean
+---@field weak_spot fun(path: string): string|false|nil, string?, integer? What a user other than root can change on the way.
+---@field flush_output fun(): boolean?, string?, integer? It fails if any write to standard output has.

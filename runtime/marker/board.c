@@ -1,6 +1,7 @@
 #include "board.h"
 
 #include "../clock.h"
+#include "../shared.h"
 #include "ticks.h"
 
 #include <errno.h>
@@ -25,16 +26,7 @@ static uint64_t at_most(uint64_t bytes, int resource, unsigned share)
 int board_create(void)
 {
     uint64_t bytes = at_most(at_most(BOARD_BYTES, RLIMIT_AS, 16), RLIMIT_FSIZE, 1);
-    if (bytes < 2 * sizeof(struct board))
-        return -EFBIG;
-    int fd = memfd_create("lupe-markers", MFD_CLOEXEC);
-    if (fd < 0)
-        return -errno;
-    if (ftruncate(fd, (off_t)bytes) == 0)
-        return fd;
-    int error = errno;
-    close(fd);
-    return -error;
+    return bytes < 2 * sizeof(struct board) ? -EFBIG : shared_create("lupe-markers", bytes);
 }
 
 struct board *board_map(int fd, size_t *bytes)
@@ -44,7 +36,7 @@ struct board *board_map(int fd, size_t *bytes)
         return NULL;
     *bytes = (size_t)file.st_size;
     errno = EBADMSG;
-    if (*bytes < sizeof(struct board))
+    if (*bytes < sizeof(struct board) || !shared_is_genuine(fd))
         return NULL;
     void *board = mmap(NULL, *bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, 0);
     if (board == MAP_FAILED)

@@ -1,6 +1,7 @@
 #include "log.h"
 
 #include "../affinity.h"
+#include "../shared.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -8,6 +9,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { STAT_SIZE = 2048, LINE_SIZE = 32 + 5 * AFFINITY_MAX_CPUS + STAT_SIZE };
@@ -25,8 +27,9 @@ void log_task(pid_t process, pid_t thread)
     struct affinity mask;
     char path[64], *line = malloc(LINE_SIZE);
     snprintf(path, sizeof path, "/proc/%d/task/%d/stat", process, thread);
-    int stat = open(path, O_RDONLY | O_CLOEXEC), log = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    if (line && stat >= 0 && log >= 0 && affinity_get(thread, &mask) == 0) {
+    int stat = open(path, O_RDONLY | O_CLOEXEC),
+        log = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (line && stat >= 0 && log >= 0 && shared_is_genuine(log) && affinity_get(thread, &mask) == 0) {
         int length = sprintf(line, "%d ", process);
         for (int cpu = 0, left = CPU_COUNT_S(sizeof mask.bits, mask.bits); left > 0; cpu++)
             if (affinity_has(&mask, cpu))
@@ -71,7 +74,7 @@ __attribute__((destructor)) static void log_remaining_threads(void)
 void log_open(const char *path)
 {
     if (path && pthread_key_create(&ending, log_ending_thread) == 0)
-        log_path = realpath(path, NULL);
+        log_path = strdup(path);
 }
 
 void log_at_thread_end(void)

@@ -25,7 +25,6 @@ local bench = {}
 ---@field iterations? integer Exactly so many for each thread instead.
 ---@field force? boolean Let threads share CPUs.
 ---@field progress? boolean Show it on standard error.
----@field folder? string Where the assembler works.
 ---@field current_folder? boolean Look for NAME.ptt there too.
 
 ---Rates are for all threads together, and figures per cycle for one. `print` shows the result as the tool does.
@@ -69,7 +68,6 @@ local KEYS = {
   iterations = "number",
   force = "boolean",
   progress = "boolean",
-  folder = "string",
   current_folder = "boolean",
 }
 local SECONDS = { alone = 0.2, in_sweep = 0.04, in_table = 0.015 }
@@ -177,8 +175,8 @@ local function run_without_data(test, options, effort)
   if list[2] then errors.raise(("the %s test runs on one CPU"):format(test)) end
   effort.seconds = effort.seconds or test == "snippet" and SECONDS.in_sweep or SECONDS.in_table
   if test == "timers" then return require("lupe.bench.latency").timers(list[1], effort) end
-  if test == "access" then return require("lupe.bench.access").run(list[1], effort, options.folder) end
-  return require("lupe.bench.snippet").run(options.snippet, list[1], effort, options.folder)
+  if test == "access" then return require("lupe.bench.access").run(list[1], effort) end
+  return require("lupe.bench.snippet").run(options.snippet, list[1], effort)
 end
 
 ---@param options lupe.BenchOptions

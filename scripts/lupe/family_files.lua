@@ -142,7 +142,7 @@ function family_files.match(key)
   for _, folder in ipairs(paths.folders(FOLDER)) do
     for _, entry in ipairs(files.list(folder)) do
       local id, path = entry:match "^([^.].*)%.lua$", folder .. "/" .. entry
-      local text = id and files.read(path) or ""
+      local text = id and paths.usable(path, FOLDER) and files.read(path) or ""
       -- Compiling only the files that name this vendor keeps the start of a run short.
       for _, pattern in ipairs(text:find(vendor, 1, true) and run(path, text).cpus or {}) do
         if family_files.covers(pattern, key) then return family_files.load(id) end

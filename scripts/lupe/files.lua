@@ -1,10 +1,12 @@
+local core = require "lupe.core"
 local errors = require "lupe.errors"
-local system = require("lupe.core").system
+
+local system = core.system
 
 ---Reading files, and writing them whole or not at all.
 local files = {}
 
-local PIECE = 8192
+local PIECE, ENOENT = 8192, 2
 
 ---@param message string What a failed call said.
 ---@return string
@@ -67,33 +69,29 @@ function files.make_folder(folder)
   end
 end
 
+---@param path string
+---@param problem? string
+---@return any never
+local function cannot_write(path, problem) return errors.raise(("cannot write %s: %s"):format(path, problem)) end
+
 ---A device, a pipe or an open stream is written in place. Anything else is replaced by a finished copy.
 ---@param path string
 ---@return string target
----@return string? draft
+---@return lupe.core.Draft? draft
 local function destination(path)
-  local kind = system.kind(path)
-  if kind == "folder" then errors.raise(("cannot write %s: it is a folder"):format(path)) end
+  local kind, unknown, errno = system.kind(path)
+  if kind == "folder" then cannot_write(path, "it is a folder") end
+  if not kind and errno ~= ENOENT then cannot_write(path, unknown) end
   if kind then
     local allowed, problem = system.may(path, "write")
-    if not allowed then errors.raise(("cannot write %s: %s"):format(path, problem)) end
+    if not allowed then cannot_write(path, problem) end
     if kind ~= "file" or path:find "^/dev/std" or path:find "^/dev/fd/" or path:find "^/proc/" then
       return path
     end
   end
   local target = system.real_path(path) or path
-  local identity = system.identity()
-  return target, ("%s.lupe-%s-%d"):format(target:match "^.*/" or "", identity.host, identity.pid)
-end
-
----@param path string
----@param name string
----@param mode string
----@return file*
-local function open(path, name, mode)
-  local file, problem = files.open(path, mode)
-  if not file then errors.raise(("cannot write %s: %s"):format(name, problem)) end
-  return file --[[@as file*]]
+  local draft, problem = core.draft.open(target:match "^.*/" or ".")
+  return target, draft or cannot_write(path, problem)
 end
 
 ---Raises the error that files.write would, and leaves nothing behind.
@@ -101,9 +99,15 @@ end
 function files.check_writable(path)
   if path == "" or path:find "/$" then errors.raise(("cannot write '%s': it names no file"):format(path)) end
   local _, draft = destination(path)
-  if not draft then return end
-  open(draft, path, "wx"):close()
-  os.remove(draft)
+  if draft then draft:close() end
+end
+
+---A temporary file. It is in memory and has no name, so it needs no folder and cannot stay behind.
+---@nodoc
+---@return lupe.core.Draft
+function files.scratch()
+  local draft, problem = core.draft.open()
+  return draft or errors.raise("cannot make a temporary file: " .. problem)
 end
 
 ---A file that is written piece by piece, and takes the place of the old one when it is finished.
@@ -114,23 +118,41 @@ end
 
 ---Starts to write a file atomically.
 ---@param path string
+---@param rescue? file* If the file fails, all of its content goes here.
 ---@return lupe.Draft
-function files.create(path)
+function files.create(path, rescue)
   local target, draft = destination(path)
-  local file = draft and open(draft, path, "wx") or open(target, path, "a")
-  local existed, mode = system.kind(target)
-  if draft and existed then system.set_mode(draft, mode) end
-  local problem
-  local function note(done, message) problem = problem or not done and tostring(message) end
-  local function finish(keep)
-    note(file:close())
-    if draft and keep and not problem then note(os.rename(draft, target)) end
-    if draft and (problem or not keep) then os.remove(draft) end
-    if keep and problem then errors.raise(("cannot write %s: %s"):format(path, reason(problem))) end
+  local stream, problem
+  if not draft then
+    stream, problem = files.open(target, "a")
+    if not stream then return cannot_write(path, problem) end
+    stream:setvbuf "no" -- someone may be reading the pipe
+  end
+  local file, bytes =
+    draft or stream, --[[@as file*]]
+    0
+  local function note(done, message)
+    if done then return end
+    problem = reason(message)
+    if rescue and draft then rescue:write(draft:read():sub(1, bytes)) end
   end
   local function write(piece)
-    note(file:write(piece))
-    if not draft then file:flush() end -- someone may be reading the pipe
+    if not problem then note(file:write(piece)) end
+    if problem and rescue then rescue:write(piece) end
+    bytes = bytes + #piece
+  end
+  local function finish(keep)
+    if draft and keep and not problem then
+      local identity = system.identity()
+      note(
+        draft:publish(
+          target,
+          ("%s.lupe-%s-%d"):format(target:match "^.*/" or "", identity.host, identity.pid)
+        )
+      )
+    end
+    file:close()
+    if keep and problem then cannot_write(path, problem) end
   end
   return { write = write, finish = finish, hidden = draft ~= nil }
 end

@@ -30,7 +30,6 @@ local function prepare(path, entries)
   for i = math.max(#entries - KEPT + 1, 1), #entries do
     lines[#lines + 1] = encode(entries[i])
   end
-  files.make_folder(path:match "^(.*)/")
   files.write(path, table.concat(lines))
   core.system.set_mode(path, OWNER_ONLY)
 end
@@ -39,20 +38,25 @@ end
 ---@return fun(entry: string) remember
 return function()
   local path = paths.state() and paths.state() .. "/history"
-  local entries = path and read(path) or {}
-  for i = math.max(#entries - KEPT + 1, 1), #entries do
-    core.readline.remember(entries[i])
-  end
-  local ready, problem = pcall(function() return path and prepare(path, entries) end)
+  local entries = {}
+  local ready, problem = pcall(function()
+    if not path then return end
+    require("lupe.trust").make_room(path)
+    entries = read(path)
+    prepare(path, entries)
+  end)
   if not ready then
     require("lupe.errors").notice("the history is not kept: " .. require("lupe.errors").cause(problem))
+  end
+  for i = math.max(#entries - KEPT + 1, 1), #entries do
+    core.readline.remember(entries[i])
   end
   local last = entries[#entries]
   return function(entry)
     if entry == last then return end
     last = entry
     core.readline.remember(entry)
-    local file = path and files.open(path, "a")
+    local file = ready and path and files.open(path, "a")
     if not file then return end
     file:write(encode(entry))
     file:close()

@@ -62,6 +62,7 @@ local function compiled(chunk, problem) return chunk or error(problem, 0) end
 ---@return function|string
 local function search_current_folder(name)
   local path, tried = package.searchpath(name, "./?.lua")
+  if path then require("lupe.trust").check(path, "Keep it where only root can write.") end
   return path and compiled(loadfile(path)) or tried or ""
 end
 
@@ -111,9 +112,12 @@ return function(argv)
   for _, field in ipairs { "path", "cpath" } do
     package[field] = package[field]:gsub(";%./%?%.%a+%f[;%z]", "")
   end
+  if core.system.is_root() then -- after the preloads and the library's own modules
+    table.insert(package.loaders, 3, function(name) require("lupe.trust").check_module(name) end)
+  end
   _G.lupe = require "lupe"
   local ok, outcome = xpcall(run, add_traceback, argv)
-  local flushed, problem = io.stdout:flush()
+  local flushed, problem = core.system.flush_output()
   if ok and flushed then return type(outcome) == "number" and outcome or 0 end
   ---@type any
   local failure = ok and "cannot write to standard output: " .. tostring(problem) or outcome

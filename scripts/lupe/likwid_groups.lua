@@ -21,7 +21,8 @@ function likwid_groups.list()
   local folder, found = user_folder(), {}
   for _, entry in ipairs(folder and files.list(folder) or {}) do
     local name = entry:match "^([^.].*)%.txt$"
-    if name then found[name] = folder .. "/" .. entry end
+    local path = folder .. "/" .. entry
+    if name and require("lupe.trust").allows(path) then found[name] = path end
   end
   return found
 end

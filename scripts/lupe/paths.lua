@@ -57,6 +57,15 @@ function paths.folders(kind)
   return folders
 end
 
+---Whether a file that a search has found may be loaded. As root, it may not if another user can write it.
+---@nodoc
+---@param path string
+---@param kind string
+---@return boolean
+function paths.usable(path, kind)
+  return path:match "^(.*)/" == paths.built_in(kind) or require("lupe.trust").allows(path)
+end
+
 ---The first NAME.lua of that kind.
 ---@param kind string
 ---@param name string
@@ -65,7 +74,7 @@ function paths.find(kind, name)
   if name:find "[/%z]" then return nil end
   for _, folder in ipairs(paths.folders(kind)) do
     local path = folder .. "/" .. name .. ".lua"
-    if core.system.kind(path) == "file" then return path end
+    if core.system.kind(path) == "file" and paths.usable(path, kind) then return path end
   end
 end
 
@@ -78,7 +87,7 @@ function paths.list(kind)
   for _, folder in ipairs(paths.folders(kind)) do
     for _, entry in ipairs(core.system.list(folder) or {}) do
       local name = entry:match "^([^.].*)%.lua$"
-      if name and not files[name] then
+      if name and not files[name] and paths.usable(folder .. "/" .. entry, kind) then
         names[#names + 1], files[name] = name, folder .. "/" .. entry
       end
     end

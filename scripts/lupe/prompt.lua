@@ -154,6 +154,10 @@ local function converse(self)
   io.stderr:write(
     ("Lupe %s. `help` gives an overview, Tab completes, and Ctrl-D quits.\n"):format(core.version)
   )
+  -- A key can be bound to type any code.
+  local keys = (os.getenv "INPUTRC" or ""):match ".+" or (os.getenv "HOME" or "") .. "/.inputrc"
+  local unsafe = require("lupe.files").exists(keys) and not require("lupe.trust").allows(keys)
+  core.readline.start(unsafe and "/dev/null" or nil)
   self.remember = require "lupe.history"()
   while not self.done do
     local input = core.readline.read(#self.lines == 0 and "lupe> " or "  ... ", complete)

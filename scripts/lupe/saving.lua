@@ -170,7 +170,7 @@ end
 local function user_file(kind, name)
   local folder = paths.user(kind)
     or errors.raise("there is no folder for your files", "Set HOME or XDG_CONFIG_HOME.")
-  return ("%s/%s.lua"):format(folder, name)
+  return require("lupe.trust").check(("%s/%s.lua"):format(folder, name))
 end
 
 ---@param path string

@@ -2,6 +2,7 @@ local bit = require "bit"
 local core = require "lupe.core"
 local files = require "lupe.files"
 local paths = require "lupe.paths"
+local trust = require "lupe.trust"
 
 ---What is costly to make again, kept in the user's cache folder. An entry holds its whole key, so it is never taken
 ---for another. It is trusted only while no other user can write it or its folder.
@@ -29,7 +30,9 @@ local function head(key, size) return ("%d %d\n"):format(#key, size) .. key end
 ---@return string? value
 function store.get(kind, key)
   local folder = paths.cache()
-  local entry = folder and core.private_files.read(folder .. "/" .. kind, name_of(key))
+  local entry = folder
+    and trust.allows(folder .. "/" .. kind .. "/" .. name_of(key))
+    and core.private_files.read(folder .. "/" .. kind, name_of(key))
   local size = entry and tonumber(entry:match "^%d+ (%d+)\n")
   if not entry or not size or size > #entry then return nil end
   return entry:sub(1, #entry - size) == head(key, size) and entry:sub(#entry - size + 1) or nil
@@ -41,7 +44,7 @@ end
 ---@param value string
 function store.put(kind, key, value)
   local parent = paths.cache()
-  local folder = parent and pcall(files.make_folder, parent) and parent .. "/" .. kind
+  local folder = parent and pcall(trust.make_room, parent .. "/" .. kind) and parent .. "/" .. kind
   if not folder or not core.private_files.folder(folder) then return end
   local names = files.list(folder)
   for _, name in ipairs(#names >= MAX_ENTRIES and names or {}) do

@@ -104,7 +104,7 @@ function timeline.record(request, options)
   local suffix = format_of(options)
   local layouts = require "lupe.timeline_layouts"
   local layout = options.likwid and not options.output and layouts.likwid(options) or layouts[suffix]()
-  local sink = options.output and files.create(options.output)
+  local sink = options.output and files.create(options.output, io.stdout)
   local out, groups, stream = buffer.new(), nil, layout.stream or io.stdout
   local function flush()
     if sink then return sink.write(out:get()) end

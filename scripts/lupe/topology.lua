@@ -343,7 +343,7 @@ function topology.save(path)
   if not path then
     path = loading.saved_path()
       or errors.raise("there is no home folder to save the topology in", "Name a file.")
-    files.make_folder(path:match "^(.*)/" or ".")
+    require("lupe.trust").make_room(path)
   end
   files.write(path, loading.xml())
   return path

@@ -35,7 +35,7 @@ local folders = 0
 function support.folder()
   folders = folders + 1
   local path = scratch .. "/" .. folders
-  os.execute("mkdir -m 777 " .. support.quote(path))
+  os.execute("mkdir -m 1777 " .. support.quote(path))
   return path
 end
 

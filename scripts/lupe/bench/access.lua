@@ -123,9 +123,8 @@ end
 
 ---@param cpu integer
 ---@param effort lupe.bench.Effort
----@param folder? string
 ---@return lupe.BenchResult
-function access.run(cpu, effort, folder)
+function access.run(cpu, effort)
   local cases, rows = access.cases(jit.arch), {}
   timing.with({ cpu }, function(session)
     local data = session:map(4 * PAGE)
@@ -137,7 +136,7 @@ function access.run(cpu, effort, folder)
       local row = case.row
       rows[index], row.missing = row, kernels.lacking(case.needs)
       if not row.missing then
-        local job = { data, routine = session:keep(assembler.load(case, folder)) }
+        local job = { data, routine = session:keep(assembler.load(case)) }
         local timed = session:time(job, { seconds = effort.seconds, iterations = effort.iterations })
         row.per_cycle = timed.clock and ACCESSES / (timed.median * timed.clock)
         timing.annotate(row, timed)

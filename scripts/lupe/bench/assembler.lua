@@ -40,22 +40,28 @@ local function code_of(object)
 end
 
 ---@param source lupe.bench.Source
----@param folder string
 ---@return string code
-local function assemble(source, folder)
+local function assemble(source)
   local command = require "lupe.command"
-  local found, launch = pcall(
-    command.resolve,
-    { "as", "-o", folder .. "/code.o", folder .. "/code.s" },
-    { LC_ALL = "C" }
-  )
+  local found, launch = pcall(command.resolve, { "as" }, { LC_ALL = "C" })
   if not found then errors.raise("the assembler `as` is not installed", "It is in the package binutils.") end
-  files.write(folder .. "/code.s", source.assembly)
-  local log = assert(files.open(folder .. "/log", "w"))
-  launch.stdout, launch.stderr = log, log
-  local outcome = errors.ensure(function() return command.run(launch) end, function() log:close() end)
-  if outcome.status == 0 then return code_of(assert(files.read(folder .. "/code.o"))) end
-  local said = files.read(folder .. "/log", 2 ^ 16) or ""
+  local input, object, log = files.scratch(), files.scratch(), files.scratch()
+  local said, code
+  local outcome = errors.ensure(function()
+    local written, problem = input:write(source.assembly)
+    if written then
+      launch.stderr, problem = files.open(assert(log:path()), "a")
+    end
+    if problem then errors.raise("cannot run the assembler: " .. problem) end
+    launch.stdout, launch.argv = launch.stderr, { "as", "-o", object:path(), input:path() }
+    return command.run(launch)
+  end, function()
+    said, code = log:read(), object:read()
+    for _, file in ipairs { input, object, log, launch.stderr } do
+      file:close()
+    end
+  end)
+  if outcome.status == 0 then return code_of(code) end
   local line, message = said:match ":(%d+): Error: ([^\n]*)"
   local where = line and source.locate and source.locate(tonumber(line) --[[@as integer]])
   return errors.raise(
@@ -67,26 +73,13 @@ end
 
 ---Gives a source's machine code, mapped and ready to call at its first byte.
 ---@param source lupe.bench.Source
----@param parent? string Where to work. The default is $TMPDIR or /tmp.
 ---@return lupe.core.Pages
-function assembler.load(source, parent)
+function assembler.load(source)
   local key = jit.arch .. "\n" .. source.assembly
   local self_contained = not key:lower():find "%.inc[lb]" -- .include and .incbin read files that may change
   local code = self_contained and store.get("code", key)
   if not code then
-    parent = parent or (os.getenv "TMPDIR" or ""):match ".+" or "/tmp"
-    local folder, problem = core.private_files.temporary_folder(parent:find "^/" and parent or "./" .. parent)
-    if not folder then
-      return errors.raise(
-        ("cannot work in %s: %s"):format(parent, problem),
-        "Name another folder in $TMPDIR."
-      )
-    end
-    code = errors.ensure(function() return assemble(source, folder) end, function()
-      for _, name in ipairs { "/code.s", "/code.o", "/log", "" } do
-        os.remove(folder .. name)
-      end
-    end)
+    code = assemble(source)
     if self_contained then store.put("code", key, code) end
   end
   local pages, problem = core.pages.map_code(code)

@@ -171,7 +171,8 @@ local function ptt_files(current_folder)
   for _, folder in ipairs(folders) do
     for _, entry in ipairs(files.list(folder)) do
       local name = entry:match "^([^.].*)%.ptt$"
-      if name then found[name] = found[name] or folder .. "/" .. entry end
+      local path = folder .. "/" .. entry
+      if name and not found[name] and paths.usable(path, "kernels") then found[name] = path end
     end
   end
   return found

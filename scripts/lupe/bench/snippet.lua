@@ -218,9 +218,8 @@ end
 ---@param code string
 ---@param cpu integer
 ---@param effort lupe.bench.Effort
----@param folder? string
 ---@return lupe.BenchResult
-function snippet.run(code, cpu, effort, folder)
+function snippet.run(code, cpu, effort)
   local routines, instructions = snippet.routines(code, jit.arch)
   local rows = { { name = "latency" }, { name = "throughput" } }
   timing.with({ cpu }, function(session)
@@ -230,7 +229,7 @@ function snippet.run(code, cpu, effort, folder)
     )
     session:run {}
     for i, routine in ipairs(routines) do
-      local job = { scratch + SCRATCH / 2, routine = session:keep(assembler.load(routine, folder)) }
+      local job = { scratch + SCRATCH / 2, routine = session:keep(assembler.load(routine)) }
       local timed = session:time(job, effort)
       rows[i].latency, rows[i].register_sets = timed.median / routine.copies, routine.sets
       rows[i].cycles = timed.clock and rows[i].latency * timed.clock

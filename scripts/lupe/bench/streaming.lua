@@ -72,9 +72,8 @@ end
 ---@param session lupe.bench.Session
 ---@param kernel lupe.bench.Kernel
 ---@param shares lupe.bench.Share[]
----@param folder? string For the assembler.
-local function prepare(session, kernel, shares, folder)
-  local code, fill = session:keep(assembler.load(kernel, folder)), core.team.routines["fill_" .. kernel.type]
+local function prepare(session, kernel, shares)
+  local code, fill = session:keep(assembler.load(kernel)), core.team.routines["fill_" .. kernel.type]
   for _, share in ipairs(shares) do
     share.job = { share.bytes, session:map(RESULT_BYTES), routine = code }
   end
@@ -139,7 +138,7 @@ end
 ---@param kernel lupe.bench.Kernel
 ---@param groups lupe.bench.Workgroup[]
 ---@param effort lupe.bench.Effort
----@param options { force?: boolean, folder?: string }
+---@param options { force?: boolean }
 ---@return lupe.BenchResult
 function streaming.run(kernel, groups, effort, options)
   if kernel.unavailable then errors.raise(("cannot run %s: %s"):format(kernel.name, kernel.unavailable)) end
@@ -147,7 +146,7 @@ function streaming.run(kernel, groups, effort, options)
   local shares = divide(kernel, groups)
   local rounds = timing.with(members, function(session)
     session.progress = effort.progress
-    prepare(session, kernel, shares, options.folder)
+    prepare(session, kernel, shares)
     return session:measure(effort)
   end)
   local result, first = figures(kernel, shares, rounds, 1, #members), 1

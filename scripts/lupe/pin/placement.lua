@@ -123,19 +123,19 @@ end
 
 ---@param launch lupe.Launch
 ---@param result lupe.PinnedRun
----@param log file*
+---@param log lupe.core.Draft
 ---@param wrapper? boolean
 ---@return lupe.PinnedRun
 local function watch(launch, result, log, wrapper)
-  local seen, pid, unread = {}, 0, ""
+  local seen, pid, read = {}, 0, 0
   local function record(...) note(seen, ...) end
   local function read_log()
-    local lines, rest = unread .. log:read "*a", 1
+    local lines, rest = log:read(read), 1
     for process, mask, stat, after in lines:gmatch "(%d+) ([%d,]+) (%d+ %(.-%) %a [%d %-]+)\n()" do
       record(tonumber(process), cpus.numbers(mask), stat)
       result.sampled, rest = result.sampled and stat:find(TRACER, 1, true) ~= nil, after
     end
-    unread = lines:sub(rest --[[@as integer]])
+    read = read + rest - 1
   end
   result.sampled = true
   local options = { wrapper = wrapper, every = FIRST_PAUSE }
@@ -210,16 +210,14 @@ function placement.run(launch, options)
     result.exit = command.run(launch).status
     return result
   end
-  local log, mask = os.tmpname(), pin.current()
-  local file = assert(files.open(log, "rb"))
-  launch.env.LUPE_PIN_LOG = log
+  local log, mask = files.scratch(), pin.current()
+  launch.env.LUPE_PIN_LOG = log:path()
   if command.is_static(launch.path) and not pin.sets_identity(launch.path) then -- tracing would cancel that
     launch.argv = table.move(launch.argv, 1, #launch.argv, 3, { TRACER, launch.path })
     launch.path = core.prefix .. "/lib/lupe/" .. TRACER
   end
-  errors.ensure(function() return watch(launch, result, file, options.wrapper) end, function()
-    file:close()
-    os.remove(log)
+  errors.ensure(function() return watch(launch, result, log, options.wrapper) end, function()
+    log:close()
     core.affinity.set(mask)
   end)
   return setmetatable(result, Placement)

@@ -4,6 +4,7 @@ local files = require "lupe.files"
 local json = require "lupe.json"
 local knob = require "lupe.settings.knob"
 local machine = require "lupe.machine"
+local trust = require "lupe.trust"
 
 ---The record of what the settings were before Lupe changed them. It is void after a reboot, as the changes are.
 local journal = {}
@@ -15,6 +16,7 @@ local journal = {}
 ---@field hold? integer Which of that process's holds it belongs to.
 
 local SHARED = "/run/lupe"
+local REMEDY = "Remove it, or give it to root alone."
 local PATIENCE, PAUSE = 10, 0.01 -- seconds to wait for another process's change
 local PLACES =
   { "^/sys/devices/system/cpu/", "^/sys/kernel/mm/", "^/proc/sys/kernel/numa_balancing$", "^/dev/cpu/" }
@@ -80,7 +82,7 @@ end
 function journal.read()
   local path = journal.path()
   if not files.exists(path) then return {} end
-  local text, problem = files.read(path)
+  local text, problem = files.read(trust.check(path, REMEDY))
   local document
   if text then
     document, problem = json.decode(text)
@@ -127,10 +129,10 @@ function journal.locked(fn)
   local path = journal.path() .. ".lock"
   local folder = path:match "^(.*)/"
   if not files.exists(folder) then
-    files.make_folder(folder)
+    trust.make_room(path)
     core.system.set_mode(folder, tonumber("755", 8)) -- whatever the umask, since root acts on what it holds
   end
-  local lock, problem = files.open(path, "a")
+  local lock, problem = files.open(trust.check(path, REMEDY), "a")
   if not lock then errors.raise(("cannot record the former settings in %s: %s"):format(folder, problem)) end
   ---@cast lock -?
   core.system.set_mode(path, tonumber("600", 8))

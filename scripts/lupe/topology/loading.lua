@@ -91,7 +91,10 @@ end
 ---@param path? string
 ---@return lupe.core.Objects?
 local function from_saved_copy(path)
-  local xml = path and core.system.kind(path) == "file" and read_xml(path)
+  local xml = path
+    and core.system.kind(path) == "file"
+    and require("lupe.trust").allows(path)
+    and read_xml(path)
   if not xml or not xml:find(('value="%s"'):format(stamp()), 1, true) then return nil end
   local objects = core.topology.load { xml = xml }
   if not objects then return nil end

@@ -1,0 +1,15 @@
+---@meta
+
+---@class (partial) lupe.core
+---@field draft lupe.core.draft
+
+---Files that have no name until they are finished.
+---@class lupe.core.draft
+---@field open fun(folder?: string): lupe.core.Draft?, string?, integer? With no folder, it is in memory.
+
+---@class lupe.core.Draft
+---@field write fun(self: lupe.core.Draft, text: string): boolean?, string?, integer?
+---@field read fun(self: lupe.core.Draft, offset?: integer): string To its end.
+---@field path fun(self: lupe.core.Draft): string?, string?, integer? By which a command can open it.
+---@field publish fun(self: lupe.core.Draft, target: string, spare: string): boolean?, string?, integer?
+---@field close fun(self: lupe.core.Draft)
