@@ -184,7 +184,12 @@ describe("lupe bench", function()
       column(result("latency --sweep stride --size 8KiB --values 8,256 -s 1ms").rows, "stride")
     )
     assert.same({ 1 }, column(result("load --sweep threads --threads 1 --size 8KiB -s 1ms").rows, "threads"))
-    for suffix, part in pairs { txt = "Plateau", csv = "size,threads,bandwidth,", html = "<svg", svg = ">L1<" } do
+    for suffix, part in pairs {
+      txt = "Plateau",
+      csv = "size,threads,bandwidth,",
+      html = "<svg",
+      svg = ">L1 full<",
+    } do
       local file = support.folder() .. "/sweep." .. suffix
       assert.equal(0, bench("load --sweep size --values 4KiB,8KiB,256KiB -s 1ms -o " .. file).status)
       contains(support.read(file), part)
