@@ -2,6 +2,24 @@ local lupe = require "lupe"
 
 local duration = lupe.options.duration
 
+---@param digits string
+---@return fun(word: string): integer?, string
+local function one_of(digits)
+  return function(word)
+    return tonumber(word:match("^[" .. digits .. "]$")), ("0 to %s"):format(digits:sub(-1))
+  end
+end
+
+---@param request lupe.MeasureOptions
+---@param options table
+---@return lupe.Result
+local function measure_and_report(request, options)
+  local deliver = lupe.formats.output(options)
+  local result = lupe.measure(request)
+  deliver(result)
+  return result
+end
+
 ---@type lupe.Tool
 return {
   summary = "Count what a command does, by performance group",
@@ -48,7 +66,18 @@ return {
     { "-E --search", value = "WORD", help = "List the events whose names hold this word" },
     { "-i --info", help = "Show the CPU, its family and its PMUs" },
     { "-H --explain", help = "Show the counts and formulas of the -g groups" },
-    { "-f --force" }, -- LIKWID's scripts pass it; the kernel shares the counters, so there is nothing to force
+    {
+      "-V --verbose",
+      value = "LEVEL",
+      convert = one_of "0123",
+      help = "Say how the counts came about, in 1 to 3 levels",
+    },
+    -- LIKWID's scripts pass these. The kernel shares the counters, so there is nothing to force and one way to them.
+    { "-f --force" },
+    { "-M", key = "access", value = "MODE", convert = one_of "01" },
+    { "-P", key = "print_groups" },
+    { "--stats" }, -- LIKWID's tables then have statistics for one CPU too
+    { "-Z", key = "zero" }, -- and 0 for what is missing
   },
   examples = {
     { "lupe perfctr -C 0-1 -g FLOPS_DP ./a.out", "Count double-precision operations on two CPUs." },
@@ -62,7 +91,8 @@ return {
   },
   main = function(options, command, tool)
     if options.list then
-      io.stdout:write(lupe.views.groups(lupe.views.supports { source = options.source }))
+      local list = tool.likwid and require("lupe.likwid.perfctr").list_groups or lupe.views.groups
+      io.stdout:write(list(lupe.views.supports { source = options.source }))
       return 0
     end
     if options.events or options.search or options.info then
@@ -90,11 +120,13 @@ return {
     if stands_alone or options.timeline or options.rotate or options.per_thread then
       lupe.modes.read_options(request, options, tool.likwid)
     end
-    options.likwid = tool.likwid
+    options.likwid, options.output = tool.likwid, options.output and lupe.formats.fill_in(options.output)
     if request.every then return lupe.timeline.record(request, options).exit end
-    local deliver = lupe.formats.output(options)
-    local result = lupe.measure(request)
-    deliver(result)
+    local result = (tool.likwid and require("lupe.likwid.perfctr").measure_and_report or measure_and_report)(
+      request,
+      options
+    )
+    if options.verbose then io.stderr:write(lupe.provenance(result, options.verbose)) end
     return result.exit
   end,
 }

@@ -58,7 +58,7 @@ bool board_has_steady_counter(void)
 }
 
 // The closest of a few pairs, since an interrupt may fall between the two clocks.
-static struct board_clock both_clocks(void)
+struct board_clock board_both_clocks(void)
 {
     struct board_clock best = {0};
     uint64_t least = UINT64_MAX;
@@ -76,7 +76,7 @@ void board_open(struct board *board, size_t bytes)
     board->used = sizeof *board;
     board->orders.bytes = bytes;
     if (board->orders.by_counter)
-        board->orders.origin = both_clocks();
+        board->orders.origin = board_both_clocks();
     board->orders.magic = BOARD_MAGIC;
 }
 
@@ -84,7 +84,7 @@ uint64_t board_tick_scale(const struct board_orders *orders)
 {
     if (!orders->by_counter)
         return (uint64_t)1 << 32;
-    struct board_clock now = both_clocks();
+    struct board_clock now = board_both_clocks();
     unsigned __int128 nanoseconds = now.nanoseconds - orders->origin.nanoseconds;
     return (uint64_t)((nanoseconds << 32) / (now.ticks - orders->origin.ticks));
 }

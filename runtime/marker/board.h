@@ -125,6 +125,9 @@ void board_open(struct board *board, size_t bytes);
 // Whether the time-stamp counter keeps its rate whatever the clock and the sleep state.
 bool board_has_steady_counter(void);
 
+// The time-stamp counter and the raw monotonic clock, at one moment.
+struct board_clock board_both_clocks(void);
+
 // The nanoseconds in 2^32 ticks. It is a whole number, so that finding it adds no FLOP to the program's.
 uint64_t board_tick_scale(const struct board_orders *orders);
 

@@ -146,6 +146,7 @@ static int join(int fd)
     board->processes++;
     if (board->orders.kind_count && getauxval(LEDGER_AUXILIARY_KEY))
         syscall(LEDGER_UNCOUNTED_CALL, __start_lupe_uncounted, __stop_lupe_uncounted);
+    markers_prebind();
     pthread_atfork(NULL, NULL, follow_fork);
     return 0;
 }

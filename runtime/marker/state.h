@@ -71,6 +71,9 @@ struct thread *thread_enter(void); // NULL if the markers are off
 void process_decide(void);
 void process_finish(void);
 
+// prebind.c
+void markers_prebind(void);
+
 // standalone.c
 bool standalone_wanted(void);
 int standalone_board(void); // its descriptor, or a negative errno; ECANCELED if Lupe has said why

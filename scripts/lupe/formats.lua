@@ -55,15 +55,43 @@ local function suffix_of(path, known)
   )
 end
 
+---@param ... string
+---@return string
+local function first_variable(...)
+  for _, name in ipairs { ... } do
+    local value = os.getenv(name)
+    if value and value ~= "" then return value end
+  end
+  return "X"
+end
+
+---Fills in the placeholders of a file's name: %h host, %p process, %j batch job, %r MPI rank and %% a percent sign.
+---@param path string
+---@return string
+function formats.fill_in(path)
+  if not path:find "%%" then return path end
+  local identity = require("lupe.core").system.identity()
+  local values = {
+    h = identity.host:match "^[^.]*",
+    p = identity.pid,
+    j = first_variable("PBS_JOBID", "SLURM_JOB_ID", "SLURM_JOBID", "LOADL_STEP_ID", "LSB_JOBID"),
+    r = first_variable("PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "SLURM_PROCID"),
+    ["%"] = "%",
+  }
+  return (
+    path:gsub("%%(.)", function(letter) return values[letter] and tostring(values[letter]):gsub("/", "_") end)
+  )
+end
+
 ---Checks where a report is to go, before any work starts, and gives the function that delivers it.
 ---If the file fails after all, the report is printed, so that the measurement is not lost.
----@param options { output?: string, csv?: boolean, json?: boolean }
+---@param options { output?: string, csv?: boolean, json?: boolean, format?: string } `format` overrules the name.
 ---@param renderers? table<string, fun(value: any, options: table): string> By suffix, for a report that is not a result.
 ---@return fun(value: any)
 function formats.output(options, renderers)
   if options.csv and options.json then errors.raise "-O and --json exclude each other" end
   local path, asked = options.output, options.csv and "csv" or options.json and "json"
-  local suffix = path and suffix_of(path, renderers) or asked or "txt"
+  local suffix = options.format or path and suffix_of(path, renderers) or asked or "txt"
   if asked and asked ~= suffix then
     errors.raise(
       ("%s asks for another format than the name %s"):format(options.csv and "-O" or "--json", path)

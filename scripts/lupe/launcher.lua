@@ -108,10 +108,6 @@ end
 ---@param argv string[] From index 0.
 ---@return integer status
 return function(argv)
-  -- LuaJIT looks in the current folder before the system's, where a stray cjson.lua would run inside any tool.
-  for _, field in ipairs { "path", "cpath" } do
-    package[field] = package[field]:gsub(";%./%?%.%a+%f[;%z]", "")
-  end
   if core.system.is_root() then -- after the preloads and the library's own modules
     table.insert(package.loaders, 3, function(name) require("lupe.trust").check_module(name) end)
   end

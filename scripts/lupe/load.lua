@@ -80,6 +80,7 @@ local entry = record({ group = a_string, total = column }, {
   region = a_string,
   parent = a_string,
   warnings = names,
+  events = strings,
   time_source = a_string,
   count_names = names,
   metric_names = names,

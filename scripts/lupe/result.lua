@@ -36,6 +36,7 @@ Result.__index = Result
 ---@field warnings? string[] What is amiss with the region.
 ---@field time_source "native"|"translated"|"modelled"
 ---@field count_names string[] In the order of the report, with the missing ones.
+---@field events? table<string, string> The event behind each count that is not a quantity.
 ---@field metric_names string[]
 ---@field formulas table<string, string>
 ---@field reads table<string, string[]> What each formula reads.
@@ -198,6 +199,7 @@ function result.entry(planned, plan, folded)
     group = planned.group.name,
     time_source = folded.time_source,
     count_names = shown,
+    events = next(planned.events) and planned.events or nil,
     metric_names = {},
     reads = {},
     sources = {},

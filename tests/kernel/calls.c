@@ -134,7 +134,7 @@ void *mmap(void *address, size_t size, int protection, int flags, int descriptor
         return MAP_FAILED;
     }
     struct perf_event_mmap_page *page =
-        REAL(mmap)(NULL, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        REAL(mmap)(NULL, size, protection | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     page->data_offset = page_size;
     page->data_size = size - page_size;
     write_thread_records(event, page);

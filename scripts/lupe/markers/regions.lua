@@ -32,6 +32,16 @@ local function add_record(region, record)
   end
 end
 
+---One that was only registered, or was reset, has nothing to show.
+---@param record lupe.core.BoardRecord
+---@return boolean
+local function is_used(record)
+  for _, tally in ipairs(record) do
+    if tally.calls > 0 or tally.open then return true end
+  end
+  return record.unmatched_stops > 0
+end
+
 ---The regions that were used, each behind its parent.
 ---@param state lupe.core.BoardState
 ---@return lupe.MarkedRegion[]
@@ -40,7 +50,7 @@ function regions.of(state)
   local list, by_name = {}, {}
   for i = #state.records, 1, -1 do
     local record = state.records[i]
-    if record[1] or record.unmatched_stops > 0 then
+    if is_used(record) then
       local region = by_name[record.name]
         or { name = record.name, unmatched_stops = 0, unfinished = 0, calls = 0, time = 0 }
       list[#list + 1], by_name[record.name] = not by_name[record.name] and region or nil, region
