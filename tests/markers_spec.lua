@@ -87,6 +87,14 @@ describe("marker regions", function()
     end)
   end
 
+  translated("count the same in hot code as in cold", function()
+    local function body(count)
+      return measure({ "hot", count }, { "flops_dp,instructions,loads" }).regions.body.counts
+    end
+    local once, often = body(1), body(300000)
+    assert.same({ flops_dp = 9e5, instructions = 3e5 * once.instructions, loads = 3e5 * once.loads }, often)
+  end)
+
   on_two_cpus("have a column for each CPU that was in them", function()
     local regions = measure({ "team", 2, 1 }, { cpus = { first_cpu, second_cpu } }).regions
     assert.same({ first_cpu }, columns(regions.serial, "cpu"))

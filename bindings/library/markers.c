@@ -8,7 +8,7 @@
 #include <limits.h>
 
 #define ALIAS(name, target) \
-    extern __typeof__(target) name __attribute__((alias(#target), visibility("default")))
+    extern __typeof__(target)(name) __attribute__((alias(#target), visibility("default")))
 
 UNCOUNTED int lupe_region_start(const char *name)
 {

@@ -83,9 +83,9 @@ struct board_drops {
 };
 
 struct board {
-    struct board_orders orders;
-    _Alignas(BOARD_ALIGNMENT) _Atomic uint64_t feeds[BOARD_MAX_FEEDS]; // totals that Lupe keeps up to date
-    _Alignas(BOARD_ALIGNMENT) _Atomic uint64_t used;
+    _Alignas(BOARD_ALIGNMENT) struct board_orders orders;
+    _Atomic uint64_t feeds[BOARD_MAX_FEEDS]; // totals that Lupe keeps up to date
+    _Atomic uint64_t used;
     _Atomic uint32_t last_region, processes, switches;
     _Atomic uint64_t sample_ticks; // what one sample costs
     _Atomic int32_t kinds_error, group_errors[BOARD_MAX_GROUPS];

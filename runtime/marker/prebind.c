@@ -56,7 +56,8 @@ static int bind_object(struct dl_phdr_info *object, size_t size, void *addresses
     const ElfW(Rela) *entries = (const void *)dynamic_value(object, DT_JMPREL);
     const ElfW(Sym) *symbols = (const void *)dynamic_value(object, DT_SYMTAB);
     const char *strings = (const void *)dynamic_value(object, DT_STRTAB);
-    if (dynamic_value(object, DT_PLTREL) != DT_RELA || !holds(object, (uintptr_t)entries))
+    if (!entries || !symbols || dynamic_value(object, DT_PLTREL) != DT_RELA ||
+        !holds(object, (uintptr_t)entries))
         return 0;
     for (size_t i = 0, count = dynamic_value(object, DT_PLTRELSZ) / sizeof *entries; i < count; i++) {
         const char *name = strings + symbols[ELF64_R_SYM(entries[i].r_info)].st_name;

@@ -13,6 +13,7 @@ local result = {}
 ---@field exit? integer The command's exit status, or 128 plus its signal.
 ---@field machine table<string, string>
 ---@field notices? string[]
+---@field switched? boolean Whether a marked program gave the groups turns.
 ---@field results lupe.Entry[] One for each group and region.
 ---@field time? number Elapsed seconds.
 ---@field calls? integer Of a region, over all its threads.
@@ -172,6 +173,9 @@ local function count_names(planned, folded)
   return shown, all
 end
 
+---@type table<lupe.Metric, string>
+local formula_texts = setmetatable({}, { __mode = "k" }) -- thousands of regions share them
+
 ---Finding the formulas' text takes time that a table in the terminal does not need.
 ---@param entry table
 ---@param metrics lupe.Metric[]
@@ -181,7 +185,8 @@ local function find_formulas_later(entry, metrics)
       if key ~= "formulas" then return nil end
       entry.formulas = {}
       for _, metric in ipairs(metrics) do
-        entry.formulas[metric.label] = require("lupe.code").of_formula(metric.formula)
+        formula_texts[metric] = formula_texts[metric] or require("lupe.code").of_formula(metric.formula)
+        entry.formulas[metric.label] = formula_texts[metric]
       end
       return entry.formulas
     end,

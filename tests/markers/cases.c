@@ -29,6 +29,7 @@ static __attribute__((noinline)) void work(long operations)
     volatile double sum = 0;
     for (long i = 0; i < operations; i++)
         sum += 1.5;
+    (void)sum;
 }
 
 static void marked(const char *name, long operations)
@@ -103,6 +104,15 @@ static void own_cost(void)
     enclose("long name", "a name that takes many words to compare",
             "a name that takes many words to compare");
     enclose("mismatch", "left open", "never started");
+}
+
+// CALLS of the same few instructions, which the translator makes a trace of once they are hot.
+static void hot(void)
+{
+    START("loop");
+    for (long i = number(0); i > 0; i--)
+        marked("body", 3);
+    STOP("loop");
 }
 
 static void *team_member(void *index)
@@ -308,10 +318,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"names", names},       {"shapes", shapes},   {"own_cost", own_cost}, {"team", team},
-                 {"sleepers", sleepers}, {"migrate", migrate}, {"forks", forks},       {"crash", crash},
-                 {"mistakes", mistakes}, {"values", values},   {"turns", turns},       {"accounts", accounts},
-                 {"many", many},         {"idle", idle}};
+    } cases[] = {{"names", names},   {"shapes", shapes},     {"own_cost", own_cost},
+                 {"team", team},     {"sleepers", sleepers}, {"migrate", migrate},
+                 {"forks", forks},   {"crash", crash},       {"mistakes", mistakes},
+                 {"values", values}, {"turns", turns},       {"accounts", accounts},
+                 {"many", many},     {"idle", idle},         {"hot", hot}};
     arguments = argv + 2;
     for (size_t i = 0; argc > 1 && i < sizeof cases / sizeof *cases; i++)
         if (strcmp(argv[1], cases[i].name) == 0) {

@@ -24,7 +24,9 @@ Watch.__index = Watch
 ---@return lupe.CpuCounters
 function watch.new(group, cpus, pid)
   local options = { pid = pid, system_wide = not pid or nil, every = 1 }
-  local mode = require("lupe.modes").new(options, function(list) return list end, cpus)
+  local mode = require("lupe.modes").new(options, function(list)
+    return list --[[@as integer[]? ]]
+  end, cpus)
   local plan = require("lupe.plan").make({ group }, { cpus = cpus, mode = mode })
   mode:adopt(plan)
   return setmetatable({ plan = plan, cpus = cpus }, Watch)
@@ -45,7 +47,7 @@ function Watch:open()
   self.sessions = sessions
   local opened, problem = pcall(function()
     for i, request in ipairs(self.plan.requests) do
-      sessions[i] = request.source.prepare(request, nil --[[@as lupe.Launch]])
+      sessions[i] = request.source.prepare(request, nil --[[@as any]])
       if sessions[i].attach then
         sessions[i]:attach(nil --[[@as integer]])
       end
@@ -57,10 +59,11 @@ function Watch:open()
     error(problem, 0)
   end
   local read, origin = intervals.reader(self.plan, sessions, self.cpus), core.system.now()
-  local before = origin
+  local before, so_far = origin, { running = true }
   function self.sample()
     local now = core.system.now()
-    local folded = read({ running = true, time = now - origin } --[[@as lupe.Outcome]], now - before)
+    so_far.time = now - origin
+    local folded = read(so_far, now - before)
     before, self.since = now, now
     return folded
   end

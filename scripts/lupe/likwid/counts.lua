@@ -6,7 +6,7 @@ local counts = {}
 
 ---A table whose rows have `labels` cells of text, and then numbers or `false`.
 ---@class lupe.LikwidTable
----@field [integer] (string|number|false)[]
+---@field [integer] table Each row also has the `total` of its columns.
 ---@field kind "Region Info"|"Raw"|"Raw STAT"|"Metric"|"Metric STAT"
 ---@field header string[]
 ---@field labels integer
@@ -81,6 +81,7 @@ end
 ---@param total lupe.Column
 ---@param value_of fun(column: lupe.Column): number?
 local function add_row(rows, labels, columns, total, value_of)
+  ---@type table
   local row = { total = value_of(total), unpack(labels) }
   for i, column in ipairs(columns) do
     row[#labels + i] = value_of(column) or false
@@ -97,7 +98,7 @@ local function statistics(rows)
   for r, row in ipairs(rows) do
     local sum, least, greatest, count = 0, math.huge, -math.huge, 0
     for c = rows.labels + 1, #row do
-      local value = row[c] --[[@as number|false]]
+      local value = row[c]
       if value then
         sum, least, greatest, count =
           sum + value, math.min(least, value), math.max(greatest, value), count + 1
@@ -167,13 +168,13 @@ function counts.remarks(result)
     list[#list + 1], seen[sentence] = not seen[sentence] and text.printable(sentence) or nil, true
   end
   for _, entry in ipairs(result.results) do
-    local labels = (entry.region or not has_regions) and counts.labels(entry)
-    if labels and entry.time_source == "translated" then add(marks, notes.translated) end
-    for _, name in ipairs(labels and entry.count_names or {}) do
+    local labels, shown = counts.labels(entry), entry.region or not has_regions
+    if shown and entry.time_source == "translated" then add(marks, notes.translated) end
+    for _, name in ipairs(shown and entry.count_names or {}) do
       local quality = notes.quality(entry.total, name)
       if quality then add(marks, ("The count of %s is %s."):format(labels[name][2], quality)) end
     end
-    for _, names in ipairs(labels and { entry.count_names, entry.metric_names } or {}) do
+    for _, names in ipairs(shown and { entry.count_names, entry.metric_names } or {}) do
       for _, name in ipairs(names) do
         if entry.missing[name] then
           add(absences, ("%s is missing: %s"):format(name, notes.absence(entry, name)))

@@ -13,11 +13,8 @@ local function cells_of(rows, options)
   for r, row in ipairs(rows) do
     grid[r + 1] = {}
     for c, cell in ipairs(row) do
-      grid[r + 1][c] = c <= rows.labels and text.printable(cell --[[@as string]])
-        or counts.number(
-          cell --[[@as number|false]] or options.zero and 0 or false,
-          rows.kind == "Region Info" and 6 or 4
-        )
+      grid[r + 1][c] = c <= rows.labels and text.printable(cell)
+        or counts.number(cell or options.zero and 0 or false, rows.kind == "Region Info" and 6 or 4)
     end
   end
   return grid
@@ -106,6 +103,7 @@ end
 local function json_table(rows)
   local json, object, order = require "lupe.json", {}, {}
   for r, row in ipairs(rows) do
+    ---@type table
     local item = { Event = rows.labels == 2 and row[1] or nil }
     for c = rows.labels + 1, #row do
       if rows.kind:find "STAT" then
@@ -125,7 +123,8 @@ end
 ---@return string
 function layout.json(result, options)
   if options.json then return require("lupe.formats").render(result, "json") end
-  local json, info, cpus, document = require "lupe.json", { Notes = counts.remarks(result) }, {}, {}
+  local json, info, cpus, document = require "lupe.json", {}, {}, {}
+  info.Notes = counts.remarks(result)
   for _, field in ipairs(counts.info()) do
     info[field[1]] = field[2]
   end

@@ -57,7 +57,7 @@ local function order_groups(orders, turn, number)
     end
     for _, event in ipairs(turn.layout.events) do -- rdpmc gives the top-down metrics only as 8-bit shares
       local n = event.leader and turn.layout.numbers[event][1]
-      by_read = by_read or n and n >= group.first and n < group.first + #group
+      by_read = by_read or n ~= nil and n >= group.first and n < group.first + #group
     end
     for _, cpu in ipairs(unit.cpumask or { false }) do
       local column = cpu and orders.cpus and places.first_served(unit, cpu, orders.cpus) or nil
@@ -143,7 +143,7 @@ local function report_of(turn, spans, state)
         access.refusal(spec, { pid = site.shared and -1 }, failure.problem, failure.errno)
     end
     if site.shared then -- every thread saw the same total, so it counts once: over the time that the region took
-      local key = site.column or -1 - site.shared
+      local key = site.column or (-1 - site.shared)
       by_place[key] = by_place[key] or counted:tally { cpu = site.column }
       for _, tally in ipairs(spans.critical) do
         table.insert(counted.sites, { reading(site, tally), place = {}, tally = by_place[key] })

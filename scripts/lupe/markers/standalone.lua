@@ -15,6 +15,6 @@ end
 return function()
   local done, problem = pcall(write_orders)
   if done then return end
-  errors.notice("the markers are off: " .. (errors.is(problem) and problem.cause or tostring(problem)))
+  errors.notice("the markers are off: " .. errors.cause(problem):gsub("^%(command line%):1: ", ""))
   errors.notice "`lupe perfctr -m` has every source"
 end

@@ -48,16 +48,17 @@ end
 local function nodes_of(result)
   local nodes, known, whole_time = {}, {}, nil
   for _, entry in ipairs(result.results) do
-    local node = known[entry.region]
-    if not entry.region then
-      whole_time = whole_time or entry.total.time
-    elseif not node then
-      node = { name = entry.region, parent = entry.parent, warnings = entry.warnings or {}, entry = entry }
-      node.calls, node.time, nodes[#nodes + 1], known[entry.region] =
-        entry.total.calls, entry.total.time, node, node
+    local name, total = entry.region, entry.total
+    if not name then
+      whole_time = whole_time or total.time
+    elseif not known[name] then
+      known[name] =
+        { name = name, parent = entry.parent, entry = entry, calls = total.calls, time = total.time }
+      nodes[#nodes + 1] = known[name]
     elseif result.switched then
-      node.calls = node.calls and node.calls + (entry.total.calls or 0)
-      node.time = node.time and node.time + (entry.total.time or 0)
+      for _, key in ipairs { "calls", "time" } do
+        known[name][key] = total[key] and total[key] + (known[name][key] or 0) or known[name][key]
+      end
     end
   end
   return tree.order(nodes), whole_time
@@ -75,7 +76,7 @@ function tree.text(result, page)
     local share = node.time and whole_time and ("%.1f"):format(100 * node.time / whole_time)
     local name = ("  "):rep(math.min(node.depth, MOST_INDENTS)) .. node.name
     rows[i] = { name, node.calls or false, node.time or false, share or false }
-    for _, warning in ipairs(node.warnings) do
+    for _, warning in ipairs(node.entry.warnings or {}) do
       warnings[#warnings + 1] = text.wrap(
         text.printable(("Warning: %s %s."):format(node.name, warning)),
         page,
