@@ -1,5 +1,8 @@
 -- The Lua side of the C library. Its modules in hosted/ take a text and numbers, and return numbers and a text.
 jit.off() -- the calls are short, and the host program may forbid generated code
+if require("lupe.core").system.is_root() then -- as in the launcher
+  table.insert(package.loaders, 3, function(name) require("lupe.trust").check_module(name) end)
+end
 
 ---@param ok boolean
 ---@return any ...

@@ -131,8 +131,9 @@ end
 local function from_whole_run(request, whole, own)
   local report =
     refused(request, { reason = ("the %s source counts only a whole run"):format(request.source.name) })
-  local mean = require("lupe.quantities")[request.names[1]].mean
-  if not mean then return report end
+  for _, name in ipairs(request.names) do
+    if not (require("lupe.quantities")[name] or {}).mean then return report end
+  end
   local by_cpu = {}
   for _, column in ipairs(whole.columns) do
     by_cpu[column.cpu or false] = column.cpu and column.counts

@@ -60,18 +60,13 @@ function library.start(_, id)
   return 0
 end
 
-function library.read(_, id)
-  local own = handle(id)
-  own.counters:read()
-  own.result = own.counters:result()
-  return 0
-end
-
-function library.stop(_, id)
-  local own = handle(id)
-  own.counters:stop()
-  own.result = own.counters:result()
-  return 0
+for _, method in ipairs { "read", "stop" } do
+  library[method] = function(_, id)
+    local own = handle(id)
+    own.counters[method](own.counters)
+    own.result = own.counters:result()
+    return 0
+  end
 end
 
 ---@param id integer
