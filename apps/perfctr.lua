@@ -53,7 +53,8 @@ return {
       help = "A GPU group, such as ENERGY or FLOPS; repeatable",
     },
     { "-G --gpus", value = "LIST", help = "The GPUs of those groups; the default is all" },
-    { "--source", value = "NAME", help = "Force a source, such as hardware or exact" },
+    { "--source", value = "NAME", help = "Force a source, such as hardware, exact or model" },
+    { "--machine", value = "FILE", help = "Model the caches of the machine in this file of hwloc's XML" },
     {
       "--native-time",
       help = "Run a translated command once more, natively, for its time, cycles and faults",
@@ -115,7 +116,7 @@ return {
     request.source, request.native_time = options.source, options.native_time
     request.cpus, request.skip =
       options.pin and lupe.cpus(options.pin, { logical = tool.likwid }), options.skip
-    request.wrapper, request.gpus = true, options.gpus
+    request.wrapper, request.gpus, request.machine = true, options.gpus, options.machine
     request.run, request.markers = command[1] and command, options.marker
     if stands_alone or options.timeline or options.rotate or options.per_thread then
       lupe.modes.read_options(request, options, tool.likwid)

@@ -40,6 +40,7 @@ return {
       many = true,
       help = "Add the counts of a group, or of quantities joined by commas",
     },
+    { "--machine", value = "FILE", help = "Model the caches of the machine in this file of hwloc's XML" },
     { "-C --pin", value = "LIST", help = "Pin the threads to these CPUs in order" },
     {
       "-o --output",
@@ -67,6 +68,7 @@ return {
     if options.callgrind then lupe.files.check_writable(options.callgrind) end
     local request = options.group or {}
     request.run, request.cpus, request.wrapper = command, options.pin, true
+    request.machine = options.machine
     local profile = lupe.profile(request)
     deliver(profile)
     if options.callgrind then lupe.files.write(options.callgrind, renderers.callgrind(profile)) end

@@ -1,6 +1,7 @@
 // lupe.core.tally
 #include "tally.h"
 #include "binding.h"
+#include "runtime/exact/model/machine.h"
 
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -49,6 +50,54 @@ static int create_tally(lua_State *L)
 static int ledger_path(lua_State *L)
 {
     return push_descriptor_path(L, check_tally(L, 1)->tally.fd);
+}
+
+// Of the table on top of the stack.
+static uint32_t whole_field(lua_State *L, const char *key)
+{
+    lua_getfield(L, -1, key);
+    uint32_t value = (uint32_t)lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    return value;
+}
+
+static void read_seat(lua_State *L, struct model_seat *seat)
+{
+    seat->cpu = (int32_t)whole_field(L, "cpu");
+    seat->socket = whole_field(L, "socket");
+    for (int level = 0; level < MODEL_LEVELS && level < (int)lua_objlen(L, -1); level++) {
+        lua_rawgeti(L, -1, level + 1);
+        seat->caches[level] =
+            (struct model_cache){whole_field(L, "sets"), whole_field(L, "ways"), whole_field(L, "first_seat")};
+        lua_pop(L, 1);
+    }
+}
+
+static int describe_machine(lua_State *L)
+{
+    struct tally_handle *handle = check_tally(L, 1);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    struct model_machine *machine = memset(lua_newuserdata(L, sizeof *machine), 0, sizeof *machine);
+    lua_pushvalue(L, 2);
+    machine->line_shift = __builtin_ffs((int)whole_field(L, "line_size")) - 1;
+    machine->levels = whole_field(L, "levels");
+    machine->tlb_sets = whole_field(L, "tlb_sets");
+    machine->tlb_ways = whole_field(L, "tlb_ways");
+    machine->huge_pages = whole_field(L, "huge_pages");
+    lua_getfield(L, -1, "seats");
+    machine->seat_count = lua_objlen(L, -1);
+    for (int seat = 0; seat < MODEL_SEATS && seat < (int)machine->seat_count; seat++) {
+        lua_rawgeti(L, -1, seat + 1);
+        read_seat(L, &machine->seats[seat]);
+        lua_pop(L, 1);
+    }
+    if (!is_sound_machine(machine)) {
+        lua_pushnil(L);
+        lua_pushstring(L, "the model takes lines of 64 to 256 bytes, caches of up to 4 GB, and 4096 CPUs");
+        return 2;
+    }
+    size_t bytes = offsetof(struct model_machine, seats[machine->seat_count]);
+    return push_status(L, pwrite(handle->tally.fd, machine, bytes, MODEL_MACHINE_OFFSET) < 0 ? -errno : 0);
 }
 
 static void push_row(lua_State *L, const struct tally_row *row, kind_set wanted)
@@ -177,7 +226,7 @@ static int read_own(lua_State *L)
 LUPE_BINDING(tally)
 {
     static const luaL_Reg methods[] = {{"path", ledger_path},  {"rows", read_rows},   {"state", read_state},
-                                       {"close", close_tally}, {"__gc", close_tally}, {NULL, NULL}};
+                                       {"describe", describe_machine}, {"close", close_tally}, {"__gc", close_tally}, {NULL, NULL}};
     static const luaL_Reg functions[] = {
         {"open", create_tally}, {"translated_kinds", translated_kinds}, {"read_own", read_own}, {NULL, NULL}};
     define_class(L, TALLY_CLASS, methods);
@@ -185,5 +234,7 @@ LUPE_BINDING(tally)
     set_string(L, "variable", LEDGER_VARIABLE);
     push_kinds(L, EVERY_KIND);
     lua_setfield(L, -2, "kinds");
+    push_kinds(L, MODELLED_KINDS);
+    lua_setfield(L, -2, "modelled");
     return 1;
 }

@@ -7,12 +7,14 @@
 ---@class lupe.core.tally
 ---@field variable string The environment variable that gives the translator its orders.
 ---@field kinds table<string, integer> What it can count, each with its place in `read_own`'s list.
+---@field modelled table<string, integer> Those of the kinds that come from the model.
 ---@field open fun(kinds: string[], sample_seconds?: number, running_totals?: boolean): lupe.core.Tally?, string?, integer?
 ---@field translated_kinds fun(): table<string, integer>? What is counted of this process, if it is translated.
 ---@field read_own fun(totals: number[]): boolean?, string? Stores this translated process's running totals.
 
 ---@class lupe.core.Tally
 ---@field path fun(self): string?, string? Where the translator finds it.
+---@field describe fun(self, machine: lupe.ModelMachine): boolean?, string? Tells the model what to simulate.
 ---@field rows fun(self): lupe.Row[]?, string? Every thread so far.
 ---@field state fun(self): lupe.core.TallyState?, string?
 ---@field close fun(self)

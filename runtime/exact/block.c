@@ -3,6 +3,7 @@
 #include "counters.h"
 #include "emit.h"
 #include "index.h"
+#include "model/model.h"
 #include "notes.h"
 #include "x86.h"
 
@@ -156,6 +157,13 @@ static void write_edge(struct writer *writer, int index, unsigned condition)
         link_edge(edge, step->known_target ? block_of(target) : writer->block, way_in);
 }
 
+static void write_indirect_target(struct writer *writer, int index)
+{
+    emit_indirect_target(&writer->at, &writer->plan->steps[index]);
+    if (is_modelling())
+        capture_target(&writer->at, &writer->plan->steps[index], site_of(writer, index));
+}
+
 // The `call` primes the processor's return predictor with the landing that follows it, and leads to code
 // that puts the original return address in its place.
 static void write_call(struct writer *writer, int index)
@@ -163,7 +171,7 @@ static void write_call(struct writer *writer, int index)
     const struct step *step = &writer->plan->steps[index];
     uint8_t **at = &writer->at;
     if (!has_edge(step))
-        emit_indirect_target(at, step);
+        write_indirect_target(writer, index);
     PUT(at, 0xe8, 0, 0, 0, 0);
     uint8_t *call_distance = *at - 4;
     uint8_t *after_hit = emit_landing_check(at, writer->block, step->next);
@@ -235,7 +243,7 @@ static void write_step(struct writer *writer, int index)
         write_call(writer, index);
         break;
     case OP_INDIRECT_JUMP:
-        emit_indirect_target(at, step);
+        write_indirect_target(writer, index);
         emit_table_jump(at, step);
         break;
     case OP_RETURN:
@@ -353,7 +361,11 @@ struct block *write_block(const struct plan *plan, bool is_trace, uint32_t edge,
         if (plan->steps[i].is_loop_head)
             write_loop_head(&writer, i);
         sites[first + i].code = writer.at - cache_base;
+        if (is_modelling())
+            capture_before(&writer.at, plan, i, first + i);
         (plan->steps[i].is_followed ? write_followed : write_step)(&writer, i);
+        if (is_modelling())
+            capture_after(&writer.at, first + i);
     }
     resolve_laters(&writer);
     if (keeps_notes())

@@ -23,6 +23,7 @@
 #define EXIT_SITE 3      // the instruction at this site needs the translator
 #define EXIT_INTERRUPT 4 // a signal stopped the thread before this site
 #define EXIT_HOT 5       // this edge, or with none the landing of GS_TARGET, leads to cold code too often
+#define EXIT_REPLAY 6    // the model must see its log before this site
 #define EXIT_BITS 3
 
 // What interruptible_call returns if a signal came first. No system call does.

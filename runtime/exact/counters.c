@@ -4,7 +4,7 @@
 #include "map.h"
 #include "notes.h"
 
-static struct map take_backs, samples;
+static struct map take_backs, samples, modelled;
 
 // Zero between uses.
 static int32_t amounts[KIND_COUNT];
@@ -95,6 +95,18 @@ uint32_t counter_for_samples(uint32_t site)
     return counter;
 }
 
+uint32_t counter_for_model(uint32_t site, enum kind kind)
+{
+    uint64_t key = (uint64_t)site * KIND_COUNT + kind;
+    uint32_t stored = map_get(&modelled, key);
+    if (stored)
+        return stored - 1;
+    uint32_t counter = write_counter(add_terms(&(struct term){kind, 1}, 1, 1), true);
+    note_counter(counter, COUNTS_MODELLED, site, NO_SITE, kind);
+    map_put(&modelled, key, counter + 1);
+    return counter;
+}
+
 struct terms running_terms(uint32_t counter)
 {
     if (!keeps_running_totals || counter == NO_COUNTER)
@@ -113,4 +125,5 @@ void counters_clear(void)
 {
     map_clear(&take_backs);
     map_clear(&samples);
+    map_clear(&modelled);
 }

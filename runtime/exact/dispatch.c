@@ -1,5 +1,6 @@
 // What the translator does each time translated code comes to it.
 #include "guest.h"
+#include "model/model.h"
 #include "signals.h"
 #include "syscalls.h"
 #include "trace.h"
@@ -39,7 +40,10 @@ static void run_system_call(struct thread *thread, uint64_t length)
     thread->pc += length;
     note_cpu(thread);
     leave_cache(thread);
+    long number = (long)thread->context.registers[RAX];
     bool is_done = make_system_call(thread);
+    if (is_done && is_modelling())
+        model_note_call(number, thread->context.registers);
     enter_cache(thread);
     if (is_done)
         return;
@@ -170,6 +174,8 @@ static void handle_exit(struct thread *thread, unsigned reason, uint32_t index)
         thread->counted_ahead = index;
         if (reason == EXIT_SITE)
             run_site(thread, index);
+        else if (reason == EXIT_REPLAY)
+            thread->context.resume = code_at(index);
     }
 }
 
@@ -177,6 +183,8 @@ void dispatch(struct thread *thread)
 {
     uint32_t exit = thread->context.exit;
     thread->context.exit = EXIT_NONE;
+    if (is_modelling())
+        model_replay(thread);
     if (exit != EXIT_NONE)
         handle_exit(thread, exit & ((1U << EXIT_BITS) - 1), exit >> EXIT_BITS);
     while (thread->context.pending) {

@@ -2,6 +2,7 @@
 #include "emit.h"
 
 #include "counters.h"
+#include "model/model.h"
 #include "x86.h"
 
 // How often cold code is entered one way before a trace is made from there: until a 16-bit counter
@@ -408,9 +409,15 @@ uint8_t *emit_return_address(uint8_t **at, uint64_t address)
     return *at - 4;
 }
 
+// Where the site's own code starts.
+static const uint8_t *instruction_at(uint32_t site)
+{
+    return code_at(site) + (is_modelling() ? capture_bytes(site) : 0);
+}
+
 bool is_repeating(uint32_t site, const uint8_t *code)
 {
-    return unit_at(site) == UNIT_REPEAT && code == code_at(site) + GS_ACCESS_BYTES;
+    return unit_at(site) == UNIT_REPEAT && code == instruction_at(site) + GS_ACCESS_BYTES;
 }
 
 // Whether the instruction at `code` is one that put_instruction gave a borrowed base register.
@@ -429,7 +436,7 @@ void undo_partial_site(struct thread *thread, uint32_t site, const uint8_t *code
     case OP_INDIRECT_CALL:
     case OP_INDIRECT_JUMP:
     case OP_RETURN:
-        if (code != code_at(site))
+        if (code != instruction_at(site))
             registers[RCX] = thread->context.saved_rcx;
         return;
     default:

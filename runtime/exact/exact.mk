@@ -10,7 +10,7 @@ TIDY_FLAGS += -DDECODER_PATH='""'
 # The program's vector registers and thread pointer stay in place while the translator runs.
 EXACT_CFLAGS = -fPIE -fvisibility=hidden -mgeneral-regs-only -mpopcnt -fno-stack-protector -fcf-protection=none \
     -fno-sanitize=all -fno-strict-aliasing -U_FORTIFY_SOURCE -fno-asynchronous-unwind-tables -flto=auto
-EXACT_OBJECTS := $(patsubst runtime/%,build/obj/translator/%.o,$(wildcard runtime/exact/*.[cS]) runtime/ledger.c)
+EXACT_OBJECTS := $(patsubst runtime/%,build/obj/translator/%.o,$(wildcard runtime/exact/*.[cS] runtime/exact/model/*.c) runtime/ledger.c)
 
 build/obj/translator/%.o: runtime/%
 	@mkdir -p $(@D)

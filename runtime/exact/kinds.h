@@ -41,7 +41,30 @@
     X(calls)                                                                                       \
     X(atomics)                                                                                     \
     X(system_calls)                                                                                \
-    X(spin_instructions) /* the instructions of wait loops that hold `pause` */
+    X(spin_instructions) /* the instructions of wait loops that hold `pause` */ \
+    LUPE_MODELLED_KINDS(X)
+
+// These come from the model, which runs only if one of them is wanted.
+#define LUPE_MODELLED_KINDS(X) \
+    X(l1d_misses) \
+    X(l2_requests) \
+    X(l2_load_bytes) \
+    X(l2_evict_bytes) \
+    X(l2_misses) \
+    X(l3_requests) \
+    X(l3_load_bytes) \
+    X(l3_evict_bytes) \
+    X(l3_misses) \
+    X(mem_read_bytes) \
+    X(mem_write_bytes) \
+    X(dtlb_load_misses) \
+    X(dtlb_store_misses) \
+    X(hitm_local) \
+    X(hitm_remote) \
+    X(false_sharing_misses) \
+    X(true_sharing_misses) \
+    X(split_accesses) \
+    X(branch_misses)
 
 enum kind {
 #define X(name) KIND_##name,
@@ -50,7 +73,10 @@ enum kind {
         KIND_COUNT
 };
 
+enum { FIRST_MODELLED_KIND = KIND_l1d_misses, MODELLED_KIND_COUNT = KIND_COUNT - FIRST_MODELLED_KIND };
+
 typedef uint64_t kind_set;
 
 #define KIND_BIT(name) ((kind_set)1 << KIND_##name)
 #define EVERY_KIND (((kind_set)1 << KIND_COUNT) - 1)
+#define MODELLED_KINDS (EVERY_KIND & -((kind_set)1 << FIRST_MODELLED_KIND))

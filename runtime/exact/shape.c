@@ -1,6 +1,7 @@
 #include "shape.h"
 
 #include "context.h"
+#include "model/model.h"
 
 #include <asm/prctl.h>
 
@@ -348,6 +349,8 @@ static uint32_t decode(const uint8_t *bytes, size_t available, uint64_t first_by
         return SHAPE_UNKNOWN;
     arena_need(&arena, (count + 1) * sizeof *shapes);
     describe(&shapes[count], &instruction, operands);
+    if (is_modelling())
+        model_describe(count, &instruction, operands, context.cd8_scale);
     unsigned length = key_length(&instruction);
     if (length <= MAX_KEY_BYTES) {
         uint32_t tag, *entry = entry_for(shapes[count].key = key_of(first_bytes, length), &tag);

@@ -35,7 +35,7 @@ void ledger_open(const char *path)
     SYS(madvise, address, LEDGER_HEADER_BYTES, MADV_DONTDUMP);
     ledger = (struct ledger *)address;
     if (!*path) {
-        ledger->orders.wanted = EVERY_KIND;
+        ledger->orders.wanted = EVERY_KIND & ~MODELLED_KINDS;
         ledger->orders.sizes = sizes;
     } else if (ledger->orders.magic != LEDGER_MAGIC) {
         refuse("the translator does not belong to this version of Lupe");

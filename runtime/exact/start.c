@@ -4,6 +4,7 @@
 #include "guest.h"
 #include "linker.h"
 #include "notes.h"
+#include "model/model.h"
 #include "sampling.h"
 #include "signals.h"
 #include "syscalls.h"
@@ -160,10 +161,14 @@ static void name_process(const char *path)
     SYS(prctl, PR_SET_NAME, name);
 }
 
-static void start_translating(const struct image *program, uint64_t address_limit)
+static size_t code_bytes_within(uint64_t address_limit)
 {
     const uint64_t plenty = 1ULL << 36;
-    size_t code_bytes = address_limit < plenty ? 16 << 20 : 256 << 20;
+    return address_limit < plenty ? 16 << 20 : 256 << 20;
+}
+
+static void start_translating(const struct image *program, size_t code_bytes)
+{
     allowance_change((int64_t)(code_bytes + code_bytes / 2));
     cache_start(program->header.e_type == ET_EXEC ? program->high : 0, code_bytes);
     load_decoder();
@@ -198,9 +203,11 @@ void start(uint64_t *stack)
     char **argv = (char **)(stack + 1), **envp = argv + stack[0] + 1;
     take_orders(envp, &orders);
     ledger_open(ledger_path);
-    uint64_t address_limit = allowance_start();
+    size_t code_bytes = code_bytes_within(allowance_start());
     check_processor();
     accounts_start(orders.old_book);
+    if (is_modelling())
+        model_start(code_bytes);
     struct thread *thread = thread_create();
     thread_attach(thread);
     actions_start(thread);
@@ -208,7 +215,7 @@ void start(uint64_t *stack)
         open_command(thread, &target, orders.path, argv, envp);
     else if (image_read(&target.image, (int)orders.program_fd))
         REFUSE("%s changed while it was being started", orders.path);
-    start_translating(&target.image, address_limit);
+    start_translating(&target.image, code_bytes);
     describe_stack(&target.image, (uint64_t)stack);
     describe_vdso();
     name_process(orders.path);

@@ -3,6 +3,7 @@
 #include "accounts.h"
 #include "allowance.h"
 #include "counters.h"
+#include "model/model.h"
 #include "sampling.h"
 
 #include <asm/prctl.h>
@@ -73,6 +74,8 @@ struct thread *thread_create(void)
     thread->context.self = thread;
     thread->context.resume = resume_by_lookup;
     thread->alternate_stack.ss_flags = SS_DISABLE;
+    if (is_modelling())
+        model_add_thread(thread);
     thread->next = threads;
     if (threads)
         threads->previous = thread;
@@ -84,6 +87,8 @@ struct thread *thread_create(void)
 static bool retire(struct thread *thread)
 {
     bank_settle(bank_of(thread));
+    if (is_modelling())
+        model_remove_thread(thread);
     *(thread->previous ? &thread->previous->next : &threads) = thread->next;
     if (thread->next)
         thread->next->previous = thread->previous;
@@ -118,6 +123,9 @@ static void release_list(struct thread *first, const struct thread *survivor)
 
 void forget_other_threads(struct thread *survivor)
 {
+    for (struct thread *thread = threads; thread && is_modelling(); thread = thread->next)
+        if (thread != survivor)
+            model_remove_thread(thread);
     release_list(threads, survivor);
     release_list(spares, survivor);
     threads = survivor;
@@ -232,6 +240,8 @@ static void empty_cache(void)
     for (struct thread *thread = threads; thread; thread = thread->next)
         bank_of(thread)->label.revision += 2;
     counters_clear();
+    if (is_modelling())
+        model_clear();
     cache_clear();
     cache_state = OPEN;
     SYS(futex, &cache_state, FUTEX_WAKE_PRIVATE, INT_MAX);

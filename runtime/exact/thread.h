@@ -24,8 +24,16 @@ struct held_signal {
     struct _fpx_sw_bytes vector_layout;
 };
 
+// Where translated code writes for the model.
+struct log {
+    struct record *next;
+    uint64_t saved_cursor, saved_spare;
+    struct modelled_thread *model;
+};
+
 struct thread {
     struct context context;
+    struct log log;
     struct running_totals totals;
     uint64_t pc;
     uint32_t counted_ahead; // the site whose work it has counted but not done

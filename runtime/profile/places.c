@@ -16,6 +16,7 @@ struct site_counts {
     const struct site_note *note;
     int64_t executions;
     uint64_t told, units, samples;
+    uint64_t *modelled;
     uint32_t waiting; // how many sites still have to hand their executions on to this one
 };
 
@@ -112,6 +113,11 @@ static void add_counter(struct reading *reading, const struct counter_note *coun
         reached->executions = (int64_t)(reached->executions + ticks);
         left->executions = (int64_t)(left->executions - ticks);
         site_at(reading, counter->branch)->told += ticks;
+    } else if (counter->meaning == COUNTS_MODELLED) {
+        require(reading, counter->branch >= FIRST_MODELLED_KIND && counter->branch < KIND_COUNT);
+        if (!reached->modelled)
+            reached->modelled = store_take(&reading->places->store, MODELLED_KIND_COUNT, sizeof ticks);
+        reached->modelled[counter->branch - FIRST_MODELLED_KIND] += ticks;
     } else {
         *(counter->meaning == COUNTS_UNITS ? &reached->units : &reached->samples) += ticks;
     }
@@ -209,7 +215,7 @@ static void add_site(struct places *places, const struct site_counts *site)
     const struct site_note *note = site->note;
     // The counters of a process that still runs are read one after another, and may disagree.
     uint64_t executions = site->executions > 0 && note->role != ROLE_NO_INSTRUCTION ? site->executions : 0;
-    if (!executions && !site->samples && !site->units)
+    if (!executions && !site->samples && !site->units && !site->modelled)
         return;
     struct place key = {.address = note->pc, .form = find_form(places, note)};
     key.distance = note->target ? (int32_t)(note->target - note->pc - note->length) : 0;
@@ -226,6 +232,13 @@ static void add_site(struct places *places, const struct site_counts *site)
     place->taken += note->tells_taken ? told : executions - told;
     place->units += site->units;
     place->samples += site->samples;
+    if (!place->modelled) {
+        place->modelled = site->modelled;
+    } else if (site->modelled) {
+        for (int i = 0; i < MODELLED_KIND_COUNT; i++)
+            place->modelled[i] += site->modelled[i];
+        store_drop(&places->store, site->modelled);
+    }
 }
 
 static void count_sites(struct reading *reading)

@@ -15,6 +15,7 @@ local result = require "lupe.result"
 ---@field gpus? lupe.GpuList The GPUs that GPU groups measure. The default is all.
 ---@field skip? string A hexadecimal mask of the new threads that are not pinned.
 ---@field source? string Force a source.
+---@field machine? string [Model](model.md) the caches of the machine in this file of hwloc's XML.
 ---@field native_time? boolean Run a translated command once more, natively, for its time, cycles and faults.
 ---@field env? table<string, string|number|false> Changes to the command's environment; false removes a variable.
 ---@field stdin? string A file for the command to read.
@@ -43,6 +44,7 @@ local KEYS = {
   gpus = "string|number|table",
   skip = "string",
   source = "string",
+  machine = "string",
   native_time = "boolean",
   env = "table",
   stdin = "string",
@@ -131,6 +133,7 @@ local function run_once(self, requests)
       local prepare = request.source.distorts and self.options.prepare or request.source.prepare
       sessions[i] = (request.prepare or prepare)(request, launch --[[@as lupe.Launch]])
       opened[#opened + 1] = sessions[i]
+      notify(self, sessions[i].warning)
       if sessions[i].every then every = math.min(every or math.huge, sessions[i].every) end
     end
     local hooks = {
@@ -228,7 +231,8 @@ local function measure_command(groups, cpus, options, mode)
   local self = { options = options, launch = launch, mode = mode, notices = {} }
   cpus = mode and mode.cpus or cpus or options.markers and resolve_cpus(options.only_on) or nil
   self.plan = plan.make(groups, {
-    source = options.source,
+    source = options.source or options.machine and "model",
+    machine = options.machine,
     native_time = options.native_time,
     cpus = cpus,
     gpus = options.gpus,
@@ -278,6 +282,9 @@ local function measure(options)
       "lupe.measure takes either run or fn, or else pid or seconds",
       'An example is lupe.measure { "OS", run = { "ls", "-l" } }.'
     )
+  end
+  if options.machine and (options.fn or options.source and options.source:lower() ~= "model") then
+    errors.raise "only the model source, on a command, can stand for another machine"
   end
   if #options == 0 then errors.raise("no group is given", "`lupe groups` lists the groups.") end
   local groups, seen = {}, {}

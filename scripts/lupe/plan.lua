@@ -203,6 +203,7 @@ local function make_requests(self)
         cpus = self.options.cpus,
         gpus = self.options.gpus,
         mode = self.options.mode,
+        machine = self.options.machine,
       }
     asked[source] = asked[source] or {}
     for _, part in ipairs(self.sums[name] and require("lupe.text").keys(self.sums[name]) or { name }) do

@@ -23,6 +23,7 @@ local measure = require "lupe.measure"
 ---@field vectorized_share? number The share of the time that is in vectorized loops.
 ---@field vector_share? number The share of all FLOPs that vector instructions did.
 ---@field hot_scalar_loops { id: integer, name: string }[] The hot loops that are not vectorized.
+---@field ranked_by? string Under the model, the count that orders the lists in place of time.
 ---@field missing? string Why there are no times.
 
 ---@class lupe.ProfileEntry
@@ -70,6 +71,7 @@ local measure = require "lupe.measure"
 
 -- The kernel looks at the timers once a tick, so a shorter period gives no more samples. It weighs them better.
 local SAMPLE_PERIOD = 1e-3
+local NEVER = 1e9 -- under the model, samples would time the model
 local POLL_PERIOD = 0.02
 local OTHER_MODES = { "fn", "pid", "seconds", "system_wide", "only_on", "rotate", "every" }
 
@@ -91,7 +93,7 @@ end
 ---@return fun(request: lupe.SourceRequest, launch: lupe.Launch): lupe.Session
 local function noting(reader, finish)
   return function(request, launch)
-    request.sample_period = SAMPLE_PERIOD
+    request.sample_period = request.source.distorts == "modelled" and NEVER or SAMPLE_PERIOD
     local session = request.source.prepare(request, launch) --[[@as lupe.ExactSession]]
     local tally, collect, poll = session.tally, session.collect, session.poll
     session.every = math.min(session.every or math.huge, POLL_PERIOD)
@@ -113,8 +115,9 @@ end
 ---@param reader lupe.core.ProfileReader
 ---@param state lupe.core.TallyState
 ---@param quiet? boolean
+---@param ranked_by? string
 ---@return lupe.Profile
-local function complete(result, reader, state, quiet)
+local function complete(result, reader, state, quiet, ranked_by)
   local list = listing.new()
   for file in function() return intact(reader:next_file()) end do
     list:add(file)
@@ -129,10 +132,12 @@ local function complete(result, reader, state, quiet)
     if not quiet then errors.notice(notice) end
   end
   ---@cast result lupe.Profile
-  list:finish(result, figures.count_names(result), SAMPLE_PERIOD)
+  list:finish(result, figures.count_names(result), SAMPLE_PERIOD, ranked_by)
   local summary = result.summary
   summary.samples = state.program_interrupts
-  if summary.program_time then
+  if result.sources.instructions == "model" then
+    summary.missing, summary.ranked_by = "the model distorts it", result.counts[ranked_by] and ranked_by
+  elseif summary.program_time then
     summary.kernel_time = state.kernel_samples * SAMPLE_PERIOD
     summary.translator_time = state.translator_samples * SAMPLE_PERIOD
   end
@@ -158,7 +163,8 @@ local function profile(options)
       errors.raise(("lupe.profile follows one whole command, so it takes no '%s'"):format(key))
     end
   end
-  local request = { source = "exact" }
+  local ranked_by = figures.first_modelled(options)
+  local request = { source = (ranked_by or options.machine) and "model" or "exact" }
   for key, value in pairs(options) do
     request[key] = value
   end
@@ -168,7 +174,7 @@ local function profile(options)
   return errors.ensure(function()
     local result = measure(request)
     if not state then errors.raise "only a source that translates the command can make a profile" end
-    return complete(result, reader, state --[[@as lupe.core.TallyState]], options.quiet)
+    return complete(result, reader, state --[[@as lupe.core.TallyState]], options.quiet, ranked_by)
   end, function() reader:close() end)
 end
 

@@ -63,6 +63,7 @@ quantities.load_bytes = { "bytes that instructions load" }
 quantities.store_bytes = { "bytes that instructions store" }
 
 quantities.false_sharing_misses = { "misses on a line in which another thread wrote other bytes" }
+quantities.split_accesses = { "loads and stores that cross the end of a cache line" }
 quantities.true_sharing_misses = { "misses on a line in which another thread wrote the same bytes" }
 
 -- What goes on inside the processor, which only its counters or a model of it can tell.

@@ -27,6 +27,7 @@ local sources = {}
 ---@field source? string The source that is forced.
 ---@field cpus? integer[] The work is counted on these CPUs only.
 ---@field mode? lupe.Mode
+---@field machine? string The hwloc XML file of the machine to model.
 ---@field key? string The question is about this other CPU, with all its PMUs and every right.
 ---@field explaining? boolean The answer only words a message, so it should cost nothing.
 
@@ -42,6 +43,7 @@ local sources = {}
 ---@field cpus? integer[] The CPUs that the work is pinned to, or that are counted.
 ---@field mode? lupe.Mode
 ---@field gpus? lupe.GpuList
+---@field machine? string
 ---@field running_totals? boolean For markers: the translator is to keep totals that each thread can read.
 ---@field sample_period? number Seconds between samples, if the translator is to keep notes for a profile.
 
@@ -50,6 +52,7 @@ local sources = {}
 ---@field attach? fun(self, pid: integer) Called while the child is held before its exec.
 ---@field poll? fun(self) Called while the command runs, at least once in `every` seconds.
 ---@field every? number
+---@field warning? string A notice for the user before the command starts.
 ---@field collect fun(self, outcome: lupe.Outcome): lupe.Report Called when the command has ended.
 ---@field begin? fun(self) In a lupe.Mode, called when all sessions have attached and the time starts.
 ---@field sample? fun(self, outcome: lupe.Outcome): lupe.Report The counts since the last sample. Without it, a timeline

@@ -43,14 +43,15 @@ function differential.check(seed, flags, options)
   assert.equal(0, twin.status)
   assert(state == sequences.read(support.run({ program }).out), "the twin computes something else")
   local all_ticks = 0
-  -- Code is translated differently when little is counted, and for a profile.
+  -- Code is translated differently when little is counted, for a profile, and for the model.
   for _, way in ipairs {
     { exact.KINDS, exact.run },
     { { "flops_dp" }, exact.run },
     { { "instructions", "flops_dp", "load_bytes" }, profile },
+    { exact.KINDS, exact.run, model = true },
   } do
     local kinds, counts = way[1], {}
-    local run = way[2]({ program }, { kinds = kinds })
+    local run = way[2]({ program }, { kinds = kinds, model = way.model })
     assert.equal(0, run.status)
     local translated_state, ticks = sequences.read(run.out)
     assert(state == translated_state, ("seed %d computes something else when translated"):format(seed))

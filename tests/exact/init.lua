@@ -73,14 +73,17 @@ local function in_scratch(options)
   return setmetatable({ cwd = options and options.cwd or folder }, { __index = options })
 end
 
--- Runs a command translated. Options are those of support.lupe, and `kinds`. Returns the run, which has
+-- Runs a command translated. Options are those of support.lupe, `kinds`, and `model` to run that too. Returns the run, which has
 -- `result`, `counts` and `threads` too unless Lupe refused.
 function exact.attempt(argv, options)
   options = in_scratch(options)
   local file = new_file ".json"
-  local group = exact.group(options.kinds or exact.KINDS)
+  local kinds = options.kinds or exact.KINDS
+  options.model = options.model or os.getenv "DM_MODEL"
+  local group = exact.group(options.model and { "mem_bytes", "dtlb_misses", "branch_misses", unpack(kinds) } or kinds)
+  local source = options.model and "model" or "exact"
   local run =
-    support.lupe({ "perfctr", "--source", "exact", "-g", group, "-o", file, "--", unpack(argv) }, options)
+    support.lupe({ "perfctr", "--source", source, "-g", group, "-o", file, "--", unpack(argv) }, options)
   local text = support.read(file)
   os.remove(file)
   if text then

@@ -28,6 +28,19 @@ function figures.group()
   return require "lupe.group" { name = "PROFILE", counts = counts, metrics = {} }
 end
 
+---The first of the groups' own counts that needs the model.
+---@param groups (string|lupe.Group)[]
+---@return string?
+function figures.first_modelled(groups)
+  local modelled = require("lupe.core").tally.modelled
+  for _, group in ipairs(groups) do
+    for _, name in ipairs(require("lupe.group").find(group).counts) do
+      local parts = quantities[name] and quantities[name].parts
+      if modelled[parts and next(parts) or name] then return name end
+    end
+  end
+end
+
 ---The counts that each entry gets: the usual ones, the kinds of FLOP that the run had, and the further groups'.
 ---@param result lupe.Result
 ---@return string[]
@@ -53,7 +66,7 @@ end
 ---@param sums table<string, number>
 ---@param name string
 ---@return number
-local function quantity(sums, name)
+function figures.quantity(sums, name)
   local parts = quantities[name].parts
   if not parts then return sums[name] or 0 end
   local total = 0
@@ -103,6 +116,7 @@ end
 ---@field count_names string[]
 ---@field period number Seconds.
 ---@field periods number Of the whole program.
+---@field ranked_by? string The count that stands in for time in the order of the lists.
 
 ---Stores an entry's figures.
 ---@param entry table
@@ -112,7 +126,7 @@ end
 function figures.fill(entry, sums, scale)
   local counts = {}
   for _, name in ipairs(scale.count_names) do
-    counts[name] = quantity(sums, name)
+    counts[name] = figures.quantity(sums, name)
   end
   entry.counts, entry.bytes = counts, counts.load_bytes + counts.store_bytes
   entry.flops, entry.vector_share, entry.vector_bits = arithmetic(sums)

@@ -228,6 +228,7 @@ local function ranked(items, scale)
   local periods, instructions, order, entries = {}, {}, {}, {}
   for i, item in ipairs(items) do
     periods[i], instructions[i], order[i] = item.sums.periods or 0, item.sums.instructions or 0, i
+    if scale.ranked_by then periods[i] = figures.quantity(item.sums, scale.ranked_by) end
   end
   table.sort(order, function(a, b)
     if periods[a] ~= periods[b] then return periods[a] > periods[b] end
@@ -290,12 +291,13 @@ end
 ---@param profile table
 ---@param count_names string[]
 ---@param period number
-function Listing:finish(profile, count_names, period)
+---@param ranked_by? string
+function Listing:finish(profile, count_names, period, ranked_by)
   local total = {}
   for _, library in ipairs(self.items.libraries) do
     add_counts(total, library.sums)
   end
-  local scale = { count_names = count_names, period = period, periods = total.periods or 0 }
+  local scale = { count_names = count_names, period = period, periods = total.periods or 0, ranked_by = ranked_by }
   add_inner_loops(self.items.loops, scale)
   for _, list in ipairs(LISTS) do
     profile[list] = ranked(self.items[list], scale)

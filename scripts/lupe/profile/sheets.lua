@@ -128,6 +128,7 @@ end
 ---@param usual_rows integer
 ---@return lupe.ProfileSheet[]
 function sheets.tables(profile, view, usual_rows)
+  local key = profile.summary.ranked_by
   local all, scalar, most = {}, {}, view.top or usual_rows
   local few, flops = NEGLIGIBLE * (profile.counts.instructions or 0), total_flops(profile)
   for _, list in ipairs(view.by or sheets.lists) do
@@ -136,6 +137,7 @@ function sheets.tables(profile, view, usual_rows)
       if #shown == most then break end
       local matters = (entry.time or 0) > 0
         or (entry.counts.instructions or 0) > few
+        or key ~= nil and entry.counts[key] > NEGLIGIBLE * profile.counts[key]
         or entry.flops > NEGLIGIBLE * flops
       shown[#shown + 1] = (view.top or matters) and entry or nil
     end
@@ -187,7 +189,8 @@ end
 function sheets.caveats(profile)
   local summary, list = profile.summary, {}
   if summary.missing then
-    list[1] = ("Time is missing: %s. The order is that of the instructions."):format(summary.missing)
+    list[1] = ("Time is missing: %s. The order is that of %s."):format(summary.missing, summary.ranked_by or "the instructions")
+    list[2] = profile.sources.instructions == "model" and "Misses and the traffic between caches come from a model." or nil
   else
     local rough = ("With only %d samples, a share may be off by %.0f points: a longer run gives more."):format(
       summary.samples,

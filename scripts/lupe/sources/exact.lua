@@ -17,7 +17,7 @@ local OTHER_SOURCES = "The hardware source (--source hardware) can count it wher
 local function translator() return core.prefix .. "/lib/lupe/lupe-exact" end
 
 function exact.offers(name, context)
-  if not core.tally.kinds[name] then return false end
+  if not core.tally.kinds[name] or core.tally.modelled[name] then return false end
   local is_x86 = jit.arch == "x64"
   if context.key then is_x86 = require("lupe.families").is_x86(context.key) end
   if not is_x86 then return false, { reason = "the exact source is available on x86-64 only" } end

@@ -1,0 +1,112 @@
+// What one thread's accesses do to the caches and the TLB. docs/model.md has the rules.
+#pragma once
+
+#include "lru.h"
+
+#include <stddef.h>
+
+enum event {
+    EVENT_L1_MISS,
+    EVENT_L2_MISS,
+    EVENT_L3_MISS,
+    EVENT_L1_DIRTIED,
+    EVENT_L2_DIRTIED,
+    EVENT_L3_DIRTIED,
+    EVENT_MEMORY_READ,
+    EVENT_MEMORY_WRITE,
+    EVENT_TLB_LOAD_MISS,
+    EVENT_TLB_STORE_MISS,
+    EVENT_NEAR_TRANSFER,
+    EVENT_FAR_TRANSFER,
+    EVENT_FALSE_SHARING,
+    EVENT_TRUE_SHARING,
+    EVENT_SPLIT,
+    EVENT_MISPREDICTION,
+    EVENT_COUNT
+};
+
+enum { PAGE_SHIFT = 12, HUGE_PAGE_SHIFT = 21, ADDRESS_BITS = 47, COMBINED_LINES = 8 };
+
+// What the threads know of a line that was used lately. A thread is a bit; the 65th has the first one's.
+struct ownership {
+    uint64_t line : 51;
+    uint64_t is_modified : 1;
+    uint64_t writer_seat : 12;
+    uint64_t holders, losers; // whose copy is valid, and whose a store has made stale
+    uint64_t written;         // the 64ths of the line that the last writer has stored to
+};
+
+// What the threads of a process have in common.
+struct system {
+    const struct model_machine *machine;
+    unsigned depth;                             // how many levels are simulated
+    struct lru (*outer)[MODEL_LEVELS]; // by seat; the first level is each thread's own
+    struct ownership *directory;                // null until there is a second thread
+    unsigned directory_bits;
+    uint8_t *huge_frames; // a bit for each huge page of the address space; null if no TLB is simulated
+};
+
+struct hierarchy {
+    const struct system *system;
+    struct lru levels[MODEL_LEVELS], tlb;
+    unsigned depth, line_shift, seat;
+    bool reaches_memory;
+    uint64_t own_bit;
+    uint64_t combined[COMBINED_LINES]; // the keys of the lines that non-temporal stores are filling
+    unsigned next_combined;
+    uint64_t recent[MOST_FIRST_SETS]; // the most recent key of each set of the first level
+    uint64_t recent_pages[MOST_FIRST_SETS];         // of the TLB: the small page that last used each set
+};
+
+// The functions add to `counts`, by event. An access may be of any length.
+void access_memory(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t bytes, bool stores);
+void stream_to_memory(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t bytes);
+
+// The steps of access_memory, for a caller that has tried the short cuts below.
+void use_page(struct hierarchy *self, uint64_t *counts, uint64_t address, bool stores);
+void use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t last, bool stores);
+void fill_first_level(struct hierarchy *self, uint64_t *counts, uint64_t line, uint64_t evicted);
+
+HOT_PATH void use_own_line(struct hierarchy *self, uint64_t *counts, uint64_t line, bool stores)
+{
+    struct use use = use_line(&self->levels[0], line);
+    uint64_t key = *use.key;
+    counts[EVENT_L1_DIRTIED] += stores & ~key;
+    self->recent[line & (self->levels[0].set_count - 1)] = *use.key = key | stores;
+    if (use.missed)
+        fill_first_level(self, counts, line, use.evicted);
+}
+
+HOT_PATH bool is_recent_page(const struct hierarchy *self, uint64_t address)
+{
+    uint64_t page = address >> PAGE_SHIFT;
+    return self->recent_pages[page & (self->tlb.set_count - 1)] == page;
+}
+
+// Neighbouring lines have neighbouring entries, so that a stream is a stream here too.
+HOT_PATH struct ownership *ownership_of(const struct system *system, uint64_t line)
+{
+    uint64_t index = line + ((line >> 10) * 0x9e3779b97f4a7c15ULL >> 32);
+    return &system->directory[index & ((1ULL << system->directory_bits) - 1)];
+}
+
+HOT_PATH uint64_t parts_of_line(const struct hierarchy *self, uint64_t address, uint64_t last)
+{
+    unsigned shift = self->line_shift - 6;
+    return (2ULL << (last >> shift & 63)) - (1ULL << (address >> shift & 63));
+}
+
+// Whether an access within one line concerns no other thread. If so, it has been noted.
+HOT_PATH bool stays_private(const struct hierarchy *self, uint64_t address, uint64_t last, bool stores)
+{
+    uint64_t line = address >> self->line_shift;
+    struct ownership *entry = ownership_of(self->system, line);
+    if (entry->line != line)
+        return false;
+    if (!stores)
+        return entry->holders & self->own_bit;
+    if (entry->holders != self->own_bit || !entry->is_modified)
+        return false;
+    entry->written |= parts_of_line(self, address, last);
+    return true;
+}

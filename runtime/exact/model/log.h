@@ -1,0 +1,94 @@
+// What passes from translated code to the model.
+#pragma once
+
+#include "hierarchy.h"
+#include "model.h"
+#include "predictor.h"
+
+// The log starts at a multiple of twice its size, so one bit of the cursor tells that it is full. Code looks
+// at that bit often enough to stay within the room that follows.
+enum { LOG_BYTES = 32 << 10, MOST_UNCHECKED_RECORDS = 256 };
+
+struct record {
+    uint64_t value;
+    uint32_t tag;  // from the top: the probe, IS_SPECIAL, IS_STORE, and the bytes less one. Never zero.
+    uint32_t mask; // of a gather
+};
+
+enum { TAG_BYTES = 63, IS_STORE = 64, IS_SPECIAL = 128, PROBE_SHIFT = 8 };
+
+enum record_type {
+    RECORD_ACCESS,    // an address
+    RECORD_STREAMING, // that of a non-temporal store
+    RECORD_GATHER,    // the address of element zero; the indices fill the next GATHER_RECORDS
+    RECORD_STRING,    // rsi, and in the next three rdi, and both once more after the `rep` instruction
+    RECORD_BRANCH,    // its low byte says whether it is taken
+    RECORD_TARGET,
+};
+
+enum { GATHER_RECORDS = 4, STRING_RECORDS = 4, MOST_OPERANDS = 2 };
+
+// A memory operand of a shape.
+struct operand {
+    uint8_t type;
+    uint8_t base, index, scale; // NO_REGISTER where there is none; the scale is a shift
+    uint8_t displacement_offset, displacement_bytes, displacement_scale;
+    int8_t adjustment; // of a push
+    uint16_t bytes;
+    bool stores, uses_fs, is_relative;
+    bool has_opmask;
+    uint8_t lanes, index_bytes, mask; // of a gather, whose index is a vector register
+};
+
+struct operands {
+    struct operand each[MOST_OPERANDS];
+    uint8_t count;
+};
+
+// A place in the cache that writes a record.
+struct probe {
+    uint32_t site;
+    uint8_t type;
+    union {
+        uint64_t pc; // of a branch
+        const struct operand *operand;
+    };
+};
+
+// With a profile, events gather here until they go to their sites' counters.
+enum { TALLIES = 1024 };
+
+struct site_tally {
+    uint32_t probe;
+    uint64_t counts[EVENT_COUNT];
+};
+
+struct modelled_thread {
+    struct record *first_record;
+    uint32_t seating; // the count of changes to affinity when it took its seat; zero before that
+    struct hierarchy hierarchy;
+    struct predictor predictor;
+    struct site_tally tallies[TALLIES];
+    uint16_t used_tallies[TALLIES], used_count;
+    struct set first_level[MOST_FIRST_SETS], tlb[MOST_FIRST_SETS];
+};
+
+extern struct system model_system;
+extern struct operands *shape_operands;
+extern struct probe *probes;
+
+static inline bool models_branches(void)
+{
+    return wanted_kinds & KIND_BIT(branch_misses);
+}
+
+static inline bool models_accesses(void)
+{
+    return wanted_kinds & MODELLED_KINDS & ~KIND_BIT(branch_misses);
+}
+
+void operands_start(size_t capacity);
+void capture_start(size_t code_bytes);
+
+// Gives the thread the caches of a CPU that it may run on.
+void keep_seated(struct modelled_thread *thread);
