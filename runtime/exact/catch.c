@@ -72,9 +72,8 @@ static void abandon_site(struct thread *thread, ucontext_t *context, uint32_t si
     uint64_t registers[REGISTER_COUNT];
     for (int i = 0; i < REGISTER_COUNT; i++)
         registers[i] = context->uc_mcontext.gregs[context_index[i]];
-    undo_partial_site(thread, site, code_of(context), registers);
-    if (is_modelling())
-        capture_undo(thread, site, registers);
+    if (!is_modelling() || capture_undo(thread, site, code_of(context), registers))
+        undo_partial_site(thread, site, code_of(context), registers);
     for (int i = 0; i < REGISTER_COUNT; i++)
         context->uc_mcontext.gregs[context_index[i]] = (greg_t)registers[i];
     leave_before(thread, context, site);
@@ -86,8 +85,9 @@ static void seek_site(struct thread *thread, ucontext_t *context)
     const uint8_t *code = code_of(context);
     bool in_cache = cache_holds((uint64_t)code);
     uint32_t site = in_cache ? site_around((uint64_t)code) : NO_SITE;
-    if (site && code == code_at(site) && !sites[site].is_silent && !(is_modelling() && capture_holds_registers(site)))
-        leave_before(thread, context, site);
+    // A single step over `pushf` would show the program the trap flag.
+    if (site && (code == code_at(site) || code == instruction_at(site)) && !sites[site].is_silent)
+        (is_modelling() ? abandon_site : leave_before)(thread, context, site);
     else if (site && is_repeating(site, code))
         abandon_site(thread, context, site);
     else

@@ -409,8 +409,7 @@ uint8_t *emit_return_address(uint8_t **at, uint64_t address)
     return *at - 4;
 }
 
-// Where the site's own code starts.
-static const uint8_t *instruction_at(uint32_t site)
+const uint8_t *instruction_at(uint32_t site)
 {
     return code_at(site) + (is_modelling() ? capture_bytes(site) : 0);
 }

@@ -39,6 +39,9 @@ void emit_return(uint8_t **at, const struct step *step);
 // Overwrites what a `call` in the cache pushed. Returns the place of a literal to write later, or null.
 uint8_t *emit_return_address(uint8_t **at, uint64_t address);
 
+// Where a site's own code starts, after any that feeds the model. Needs no lock.
+const uint8_t *instruction_at(uint32_t site);
+
 // Puts back what a site's code had changed when it faulted at `code`. Needs no lock.
 void undo_partial_site(struct thread *thread, uint32_t site, const uint8_t *code, uint64_t *registers);
 

@@ -344,20 +344,17 @@ unsigned capture_bytes(uint32_t site)
     return borrowings[site].bytes;
 }
 
-bool capture_holds_registers(uint32_t site)
-{
-    return borrowings[site].at_start;
-}
-
-void capture_undo(struct thread *thread, uint32_t site, uint64_t *registers)
+bool capture_undo(struct thread *thread, uint32_t site, const uint8_t *code, uint64_t *registers)
 {
     const struct borrowing *borrowing = &borrowings[site];
-    if (borrowing->is_string) {
+    bool has_begun = code != code_at(site);
+    if (has_begun && borrowing->is_string) {
         thread->log.next++->value = registers[RSI];
         thread->log.next++->value = registers[RDI];
-    } else if (borrowing->at_instruction) {
-        thread->log.next += borrowing->records;
+    } else if (has_begun ? borrowing->at_instruction : borrowing->at_start) {
+        thread->log.next += borrowing[has_begun ? 0 : -1].records;
         registers[borrowing->cursor] = thread->log.saved_cursor;
         registers[borrowing->spare] = thread->log.saved_spare;
     }
+    return code > code_at(site) + borrowing->bytes;
 }

@@ -29,8 +29,10 @@ void capture_target(uint8_t **at, const struct step *step, uint32_t site);
 
 // These need no lock.
 unsigned capture_bytes(uint32_t site); // what capture_before wrote
-bool capture_holds_registers(uint32_t site);
-void capture_undo(struct thread *thread, uint32_t site, uint64_t *registers);
+
+// For a thread that stops at the start of a site or in its instruction. Gives back the borrowed registers,
+// and keeps what has been logged. False if the site's own code has done nothing yet.
+bool capture_undo(struct thread *thread, uint32_t site, const uint8_t *code, uint64_t *registers);
 
 // The caller must not hold the lock.
 void model_replay(struct thread *thread);

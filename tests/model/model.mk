@@ -1,0 +1,10 @@
+ifeq ($(firstword $(subst -, ,$(shell $(CC) -dumpmachine))),x86_64)
+TEST_PROGRAMS += build/tests/model/scenes
+BENCH_PROGRAMS += build/tests/model/scenes
+TEST_PACKAGES += bzip2 valgrind
+C_TESTS += build/tests/model/lru
+
+build/tests/model/scenes: FLAGS = $(MARKED_FLAGS) -O2 -g -DLIKWID_PERFMON
+build/tests/model/scenes: LIBS = $(MARKED_LIBS)
+build/tests/model/scenes: | build/lib/lupe/likwid/lib/liblikwid.so
+endif
