@@ -67,8 +67,8 @@ static void read_seat(lua_State *L, struct model_seat *seat)
     seat->socket = whole_field(L, "socket");
     for (int level = 0; level < MODEL_LEVELS && level < (int)lua_objlen(L, -1); level++) {
         lua_rawgeti(L, -1, level + 1);
-        seat->caches[level] =
-            (struct model_cache){whole_field(L, "sets"), whole_field(L, "ways"), whole_field(L, "first_seat")};
+        seat->caches[level] = (struct model_cache){whole_field(L, "sets"), whole_field(L, "ways"),
+                                                   whole_field(L, "first_seat")};
         lua_pop(L, 1);
     }
 }
@@ -225,8 +225,9 @@ static int read_own(lua_State *L)
 
 LUPE_BINDING(tally)
 {
-    static const luaL_Reg methods[] = {{"path", ledger_path},  {"rows", read_rows},   {"state", read_state},
-                                       {"describe", describe_machine}, {"close", close_tally}, {"__gc", close_tally}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {
+        {"path", ledger_path},  {"rows", read_rows},   {"state", read_state}, {"describe", describe_machine},
+        {"close", close_tally}, {"__gc", close_tally}, {NULL, NULL}};
     static const luaL_Reg functions[] = {
         {"open", create_tally}, {"translated_kinds", translated_kinds}, {"read_own", read_own}, {NULL, NULL}};
     define_class(L, TALLY_CLASS, methods);

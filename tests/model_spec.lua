@@ -9,7 +9,10 @@ local TRAFFIC = "l2_load_bytes,l2_evict_bytes,l3_load_bytes,l3_evict_bytes,mem_r
 local N = 2 ^ 20
 
 local function close(expected, got, share)
-  assert(math.abs(got - expected) <= (share or 0.03) * expected, ("%.0f is not near %.0f"):format(got, expected))
+  assert(
+    math.abs(got - expected) <= (share or 0.03) * expected,
+    ("%.0f is not near %.0f"):format(got, expected)
+  )
 end
 
 local function with_flag(flag, title, test)
@@ -46,7 +49,12 @@ describe("the model's traffic", function()
   end)
 
   it("follows a stencil across its layer condition at each level", function()
-    for width, streams in pairs { [500] = { 2, 2, 2 }, [4000] = { 4, 2, 2 }, [20000] = { 4, 4, 2 }, [2e5] = { 4, 4, 4 } } do
+    for width, streams in pairs {
+      [500] = { 2, 2, 2 },
+      [4000] = { 4, 2, 2 },
+      [20000] = { 4, 4, 2 },
+      [2e5] = { 4, 4, 4 },
+    } do
       local size = math.max(2 * N, 100 * width)
       local c = model.play(TRAFFIC, { "stencil", size, 1, width })
       for level, name in ipairs { "l2_load_bytes", "l3_load_bytes", "mem_read_bytes" } do
@@ -63,7 +71,9 @@ describe("the model's traffic", function()
   end)
 
   it("conflicts at strides of a power of two, from one line more than the ways", function()
-    local function misses(lines, stride) return model.play("l1d_misses,l2_misses", { "strided", lines, 1e4, stride }) end
+    local function misses(lines, stride)
+      return model.play("l1d_misses,l2_misses", { "strided", lines, 1e4, stride })
+    end
     assert.is_true(misses(5, 4096).l1d_misses < 200)
     close(64e4, misses(64, 4096).l1d_misses)
     assert.is_true(misses(64, 4096 + 64).l1d_misses < 200)
@@ -79,13 +89,16 @@ describe("the model's traffic", function()
     end
   end)
 
-  it("finds the address of an operand in the thread's segment", function()
-    close(8 * N, model.play(TRAFFIC, { "segmented", N, 1 }).l2_load_bytes, 0.001)
-  end)
+  it(
+    "finds the address of an operand in the thread's segment",
+    function() close(8 * N, model.play(TRAFFIC, { "segmented", N, 1 }).l2_load_bytes, 0.001) end
+  )
 
-  with_flag("avx2", "has the active lanes of a gather", function()
-    close(4 * N, model.play(TRAFFIC, { "gather", N, 1 }).l2_load_bytes, 0.001)
-  end)
+  with_flag(
+    "avx2",
+    "has the active lanes of a gather",
+    function() close(4 * N, model.play(TRAFFIC, { "gather", N, 1 }).l2_load_bytes, 0.001) end
+  )
 
   with_flag("avx512f", "has those of a scatter, and scales a short displacement", function()
     close(4 * N, model.play(TRAFFIC, { "scatter", N, 1 }).l2_evict_bytes, 0.001)
@@ -110,9 +123,12 @@ describe("the model's traffic", function()
     if not exact.installed "valgrind" then return pending "valgrind is not installed" end
     local input = support.root .. "/docs/api.md"
     for _, argv in ipairs { { "gzip", "-c", input, input, input }, { "bzip2", "-c", input, input } } do
-      local options = { "--cache-sim=yes", "--D1=32768,8,64", "--cachegrind-out-file=/dev/null", unpack(argv) }
-      local peer = support.run({ "valgrind", "--tool=cachegrind", unpack(options) }).err:match "D1  misses: +([%d,]+)"
-      local result = lupe.measure { "CACHE", run = argv, machine = model.small, stdout = "/dev/null", quiet = true }
+      local options =
+        { "--cache-sim=yes", "--D1=32768,8,64", "--cachegrind-out-file=/dev/null", unpack(argv) }
+      local peer =
+        support.run({ "valgrind", "--tool=cachegrind", unpack(options) }).err:match "D1  misses: +([%d,]+)"
+      local result =
+        lupe.measure { "CACHE", run = argv, machine = model.small, stdout = "/dev/null", quiet = true }
       close(tonumber((peer:gsub(",", ""))), result.counts.l1d_misses, 0.05)
     end
   end)
@@ -167,7 +183,9 @@ describe("the model's TLB", function()
 end)
 
 describe("the model's branch predictor", function()
-  local function ratio(scene, parameter) return model.play("branch_misses", { scene, 1e5, 2, parameter }).branch_misses / 2e5 end
+  local function ratio(scene, parameter)
+    return model.play("branch_misses", { scene, 1e5, 2, parameter }).branch_misses / 2e5
+  end
 
   it("learns any pattern of period 32", function()
     for _, bits in ipairs { 1, 0xfffffffe, 0xffff, 0x9e3779b9, 0x12345678 } do
@@ -200,7 +218,9 @@ describe("the model source", function()
         assert.equal("model", entry.sources[name])
       end
     end
-    local function measure(native) return lupe.measure { "MEM", run = run, machine = model.small, native_time = native, quiet = true } end
+    local function measure(native)
+      return lupe.measure { "MEM", run = run, machine = model.small, native_time = native, quiet = true }
+    end
     assert.is_nil(measure(false).metrics["Memory bandwidth [MBytes/s]"])
     local timed = measure(true)
     assert.near(timed.counts.mem_bytes / timed.time / 1e6, timed.metrics["Memory bandwidth [MBytes/s]"], 1e-3)
@@ -220,7 +240,10 @@ describe("the model source", function()
 
   it("models this machine by default, and follows children", function()
     local script = { "sh", "-c", '"$@"; "$@"', "sh", unpack(run) }
-    close(4 * 24 * N, lupe.measure({ "L2", source = "model", run = script, quiet = true }).counts.l2_load_bytes)
+    close(
+      4 * 24 * N,
+      lupe.measure({ "L2", source = "model", run = script, quiet = true }).counts.l2_load_bytes
+    )
   end)
 
   it("refuses a machine that it cannot model, before the command starts", function()

@@ -70,7 +70,7 @@ describe("lupe profile", function()
   end)
 
   it("adds the counts of further groups", function()
-    local p = take { "-g", "BRANCH", "-g", "calls", program "flows" }
+    local p = take { "-g", "branches", "-g", "calls", program "flows" }
     local counts = one(p.loops, { function_name = "counted" }).counts
     assert.same({ 22, 11 }, { counts.branches, counts.calls })
     assert.is_nil(counts.branch_misses)

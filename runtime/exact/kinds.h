@@ -41,29 +41,29 @@
     X(calls)                                                                                       \
     X(atomics)                                                                                     \
     X(system_calls)                                                                                \
-    X(spin_instructions) /* the instructions of wait loops that hold `pause` */ \
+    X(spin_instructions) /* the instructions of wait loops that hold `pause` */                    \
     LUPE_MODELLED_KINDS(X)
 
 // These come from the model, which runs only if one of them is wanted.
 #define LUPE_MODELLED_KINDS(X) \
-    X(l1d_misses) \
-    X(l2_requests) \
-    X(l2_load_bytes) \
-    X(l2_evict_bytes) \
-    X(l2_misses) \
-    X(l3_requests) \
-    X(l3_load_bytes) \
-    X(l3_evict_bytes) \
-    X(l3_misses) \
-    X(mem_read_bytes) \
-    X(mem_write_bytes) \
-    X(dtlb_load_misses) \
-    X(dtlb_store_misses) \
-    X(hitm_local) \
-    X(hitm_remote) \
-    X(false_sharing_misses) \
-    X(true_sharing_misses) \
-    X(split_accesses) \
+    X(l1d_misses)              \
+    X(l2_requests)             \
+    X(l2_load_bytes)           \
+    X(l2_evict_bytes)          \
+    X(l2_misses)               \
+    X(l3_requests)             \
+    X(l3_load_bytes)           \
+    X(l3_evict_bytes)          \
+    X(l3_misses)               \
+    X(mem_read_bytes)          \
+    X(mem_write_bytes)         \
+    X(dtlb_load_misses)        \
+    X(dtlb_store_misses)       \
+    X(hitm_local)              \
+    X(hitm_remote)             \
+    X(false_sharing_misses)    \
+    X(true_sharing_misses)     \
+    X(split_accesses)          \
     X(branch_misses)
 
 enum kind {

@@ -62,8 +62,8 @@ struct site_note {
 };
 
 enum counter_meaning {
-    COUNTS_PASSES, // one more pass of `reached`, one fewer of `left`, and one outcome of `branch`
-    COUNTS_UNITS,  // of `reached`
+    COUNTS_PASSES,   // one more pass of `reached`, one fewer of `left`, and one outcome of `branch`
+    COUNTS_UNITS,    // of `reached`
     COUNTS_MODELLED, // at `reached`, of the kind that stands in `branch`
     COUNTS_SAMPLES,
 };

@@ -23,13 +23,16 @@ local OTHERS = {
 
 local function under(command, ...) return table.move(command, 2, #command, select("#", ...) + 1, { ... }) end
 
-local function modelled(command, group) return under(command, bench.lupe, "perfctr", "--source", "model", "-g", group) end
+local function modelled(command, group)
+  return under(command, bench.lupe, "perfctr", "--source", "model", "-g", group)
+end
 
 local has_peer = bench.has "valgrind" and not os.getenv "NO_PEERS"
 
 local function slowdown(command)
   local cases = { { "native", run = under(command) }, { "lupe -g MEM", run = modelled(command, "MEM") } }
-  local peer = under(command, "valgrind", "--tool=cachegrind", "--cache-sim=yes", "--cachegrind-out-file=/dev/null")
+  local peer =
+    under(command, "valgrind", "--tool=cachegrind", "--cache-sim=yes", "--cachegrind-out-file=/dev/null")
   cases[3] = has_peer and { "cachegrind", run = peer } or nil
   local results = bench.compare(command[1], cases, RUNS)
   if has_peer then bench.target("lupe over cachegrind", results[2].min / results[3].min, 0.25) end
@@ -53,7 +56,8 @@ local threads = bench.compare("Threads", {
 bench.target("two threads over one", threads.two.min / threads.one.min, 0.75)
 
 local function peak_kilobytes(passes)
-  local launch = lupe.command.resolve(modelled({ "", "build/tests/model/scenes", "triad", 1e6, passes }, "MEM"))
+  local launch =
+    lupe.command.resolve(modelled({ "", "build/tests/model/scenes", "triad", 1e6, passes }, "MEM"))
   launch.stdout = assert(io.open("/dev/null", "w"))
   launch.stderr = launch.stdout
   return lupe.command.run(launch).usage.max_rss

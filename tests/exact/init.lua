@@ -79,7 +79,8 @@ function exact.attempt(argv, options)
   options = in_scratch(options)
   local file = new_file ".json"
   local kinds = options.kinds or exact.KINDS
-  local group = exact.group(options.model and { "mem_bytes", "dtlb_misses", "branch_misses", unpack(kinds) } or kinds)
+  local group =
+    exact.group(options.model and { "mem_bytes", "dtlb_misses", "branch_misses", unpack(kinds) } or kinds)
   local source = options.model and "model" or "exact"
   local run =
     support.lupe({ "perfctr", "--source", source, "-g", group, "-o", file, "--", unpack(argv) }, options)

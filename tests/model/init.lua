@@ -6,7 +6,10 @@ local model = { scenes = support.root .. "/build/tests/model/scenes" }
 local folder, made = support.folder(), 0
 
 local function object(type, mask, attributes, inner)
-  local sets = ('cpuset="0x%x" complete_cpuset="0x%x" nodeset="0x1" complete_nodeset="0x1"'):format(mask, mask)
+  local sets = ('cpuset="0x%x" complete_cpuset="0x%x" nodeset="0x1" complete_nodeset="0x1"'):format(
+    mask,
+    mask
+  )
   return ('<object type="%s" %s %s>\n%s</object>\n'):format(type, sets, attributes, inner or "")
 end
 
@@ -14,7 +17,8 @@ end
 function model.machine(levels)
   local function cache(level, mask, inner)
     if not levels[level] then return inner end
-    local attributes = 'cache_size="%d" depth="%d" cache_linesize="%d" cache_associativity="%d" cache_type="0"'
+    local attributes =
+      'cache_size="%d" depth="%d" cache_linesize="%d" cache_associativity="%d" cache_type="0"'
     attributes = attributes:format(levels[level][1] * 1024, level, levels.line or 64, levels[level][2])
     return object(("L%dCache"):format(level), mask, attributes, inner)
   end

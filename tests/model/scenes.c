@@ -47,7 +47,8 @@ SCENE stencil(void)
         a[i] = 0.25 * (b[i - 1] + b[i + 1] + b[i - width] + b[i + width]);
 }
 
-// Matrices of `size` rows, in blocks of `parameter`. The rows are padded so that a block spreads over the sets.
+// Matrices of `size` rows, in blocks of `parameter`. The rows are padded so that a block spreads over the
+// sets.
 SCENE blocked(void)
 {
     size_t block = parameter, width = size + block;
@@ -97,14 +98,20 @@ __attribute__((target("avx512f"))) SCENE scatter(void)
 __attribute__((target("avx512f"))) SCENE displaced(void)
 {
     for (size_t i = 0; i < size; i += 64)
-        __asm__ volatile("vmovupd 256(%0), %%zmm0; cmpq $0, (%1)" : : "r"(a + i), "r"(a + i + 32) : "xmm0", "cc");
+        __asm__ volatile("vmovupd 256(%0), %%zmm0; cmpq $0, (%1)"
+                         :
+                         : "r"(a + i), "r"(a + i + 32)
+                         : "xmm0", "cc");
 }
 
 SCENE segmented(void)
 {
     uintptr_t base = (uintptr_t)__builtin_thread_pointer();
     for (size_t i = 0; i < size; i += 8)
-        __asm__ volatile("cmpq $0, %%fs:(%0); cmpq $0, (%1)" : : "r"((uintptr_t)(a + i) - base), "r"(a + i) : "cc");
+        __asm__ volatile("cmpq $0, %%fs:(%0); cmpq $0, (%1)"
+                         :
+                         : "r"((uintptr_t)(a + i) - base), "r"(a + i)
+                         : "cc");
 }
 
 static uint64_t next_random(void)
@@ -129,8 +136,14 @@ SCENE coin(void)
         BRANCH_ON(next_random() >> 40 & 1);
 }
 
-static void first(void) { KEEP(1); }
-static void second(void) { KEEP(2); }
+static void first(void)
+{
+    KEEP(1);
+}
+static void second(void)
+{
+    KEEP(2);
+}
 
 // By turns, or with a parameter at random.
 SCENE indirect(void)
@@ -182,20 +195,25 @@ SCENE relay(void)
 static double *array(size_t index)
 {
     const size_t bytes = 1 << 30, huge_page = 2 << 20;
-    char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    char *memory =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     madvise(memory, bytes, MADV_NOHUGEPAGE);
     return (double *)(memory + -(uintptr_t)memory % huge_page + index * 17 * 64);
 }
 
 int main(int count, char **words)
 {
-#define NAMED(scene) {#scene, scene}
+#define NAMED(scene)  \
+    {                 \
+#scene, scene \
+    }
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {NAMED(triad),    NAMED(streaming), NAMED(strings),  NAMED(stencil), NAMED(blocked),   NAMED(strided),
-                  NAMED(huge),     NAMED(gather),    NAMED(scatter),  NAMED(displaced), NAMED(segmented), NAMED(periodic),
-                  NAMED(coin),     NAMED(indirect),  NAMED(sharing),  NAMED(relay)};
+    } scenes[] = {NAMED(triad),   NAMED(streaming), NAMED(strings),   NAMED(stencil),
+                  NAMED(blocked), NAMED(strided),   NAMED(huge),      NAMED(gather),
+                  NAMED(scatter), NAMED(displaced), NAMED(segmented), NAMED(periodic),
+                  NAMED(coin),    NAMED(indirect),  NAMED(sharing),   NAMED(relay)};
     for (size_t i = 0; count > 3 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(words[1], scenes[i].name) != 0)
             continue;

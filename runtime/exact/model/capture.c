@@ -161,7 +161,7 @@ static unsigned put_address(uint8_t **at, const struct step *step, const struct 
     if (!has_index && !displacement && !is_short)
         return operand->base;
     unsigned base = has_base ? operand->base : RBP, index = has_index ? operand->index : RSP;
-    uint8_t width = is_short && base != RSP ? 0x40 : 0x48; // the stack is never short
+    uint8_t width = is_short && base != RSP ? 0x40 : 0x48;                   // the stack is never short
     PUT(at, width | run.spare >> 3 << 2 | index >> 3 << 1 | base >> 3, 0x8d, // lea
         (has_base ? 0x84 : 0x04) | (run.spare & 7) << 3,
         (has_index ? operand->scale << 6 : 0) | (index & 7) << 3 | (base & 7));
@@ -173,7 +173,8 @@ static unsigned put_address(uint8_t **at, const struct step *step, const struct 
 static void put_lanes(uint8_t **at, const struct operand *operand)
 {
     uint8_t spare_high = run.spare >> 3 << 7, index_high = (operand->index >> 3 & 1) << 7;
-    uint8_t cursor_high = run.cursor >> 3 << 5, into_spare = 0xc0 | (run.spare & 7) << 3 | (operand->mask & 7);
+    uint8_t cursor_high = run.cursor >> 3 << 5,
+            into_spare = 0xc0 | (run.spare & 7) << 3 | (operand->mask & 7);
     if (operand->has_opmask) // kmovw
         PUT(at, 0xc4, 0xe1 ^ spare_high, 0x78, 0x93, into_spare);
     else // vmovmskps or vmovmskpd
@@ -230,7 +231,8 @@ static bool logs_target(const struct step *step)
 
 static bool logs(const struct step *step)
 {
-    return !step->is_uncounted && (shape_operands[step->shape].count || logs_outcome(step) || logs_target(step));
+    return !step->is_uncounted &&
+           (shape_operands[step->shape].count || logs_outcome(step) || logs_target(step));
 }
 
 static void put_records(uint8_t **at, const struct step *step, uint32_t site)

@@ -46,7 +46,8 @@ void fill_first_level(struct hierarchy *self, uint64_t *counts, uint64_t line, u
 void use_page(struct hierarchy *self, uint64_t *counts, uint64_t address, bool stores)
 {
     const uint64_t huge_mark = 1ULL << 60;
-    uint64_t page = address >> PAGE_SHIFT, frame = (address & ((1ULL << ADDRESS_BITS) - 1)) >> HUGE_PAGE_SHIFT;
+    uint64_t page = address >> PAGE_SHIFT,
+             frame = (address & ((1ULL << ADDRESS_BITS) - 1)) >> HUGE_PAGE_SHIFT;
     uint64_t entry = self->system->huge_frames[frame / 8] >> frame % 8 & 1 ? frame | huge_mark : page;
     self->recent_pages[entry & (self->tlb.set_count - 1)] = entry;
     counts[EVENT_TLB_LOAD_MISS + stores] += use_line(&self->tlb, entry).missed;
@@ -79,7 +80,8 @@ static bool take_over(struct hierarchy *self, uint64_t *counts, const struct own
 // Threads change an entry without a lock, each from a copy of its own.
 void use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t last, bool stores)
 {
-    uint64_t line = address >> self->line_shift, parts = parts_of_line(self, address, last), own = self->own_bit;
+    uint64_t line = address >> self->line_shift, parts = parts_of_line(self, address, last),
+             own = self->own_bit;
     struct ownership *shared = ownership_of(self->system, line), entry = *shared;
     bool is_sent = false;
     if (entry.line != line) {
@@ -90,7 +92,8 @@ void use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address,
     }
     entry.holders |= own;
     if (stores) {
-        entry.written = entry.writer_seat == self->seat && entry.holders == own ? entry.written | parts : parts;
+        entry.written =
+            entry.writer_seat == self->seat && entry.holders == own ? entry.written | parts : parts;
         entry.losers |= entry.holders;
         entry.holders = own;
         entry.is_modified = true;

@@ -39,9 +39,9 @@ struct ownership {
 // What the threads of a process have in common.
 struct system {
     const struct model_machine *machine;
-    unsigned depth;                             // how many levels are simulated
+    unsigned depth;                    // how many levels are simulated
     struct lru (*outer)[MODEL_LEVELS]; // by seat; the first level is each thread's own
-    struct ownership *directory;                // null until there is a second thread
+    struct ownership *directory;       // null until there is a second thread
     unsigned directory_bits;
     uint8_t *huge_frames; // a bit for each huge page of the address space; null if no TLB is simulated
 };
@@ -54,8 +54,8 @@ struct hierarchy {
     uint64_t own_bit;
     uint64_t combined[COMBINED_LINES]; // the keys of the lines that non-temporal stores are filling
     unsigned next_combined;
-    uint64_t recent[MOST_FIRST_SETS]; // the most recent key of each set of the first level
-    uint64_t recent_pages[MOST_FIRST_SETS];         // of the TLB: the small page that last used each set
+    uint64_t recent[MOST_FIRST_SETS];       // the most recent key of each set of the first level
+    uint64_t recent_pages[MOST_FIRST_SETS]; // of the TLB: the small page that last used each set
 };
 
 // The functions add to `counts`, by event. An access may be of any length.

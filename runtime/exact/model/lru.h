@@ -64,7 +64,8 @@ HOT_PATH int find_way(const struct set *set, uint64_t line)
 // The bits of the way's place in the order, and of the more recent places.
 HOT_PATH uint64_t places_up_to(uint64_t order, unsigned way)
 {
-    uint64_t others = order ^ way * EACH_NIBBLE, matches = (others - EACH_NIBBLE) & ~others & EACH_NIBBLE << 3;
+    uint64_t others = order ^ way * EACH_NIBBLE,
+             matches = (others - EACH_NIBBLE) & ~others & EACH_NIBBLE << 3;
     return matches ^ (matches - 1);
 }
 

@@ -36,7 +36,8 @@ static inline bool is_sound_store(uint32_t sets, uint32_t ways, bool is_first)
 static inline bool is_sound_machine(const struct model_machine *machine)
 {
     bool is_sound = machine->line_shift >= 6 && machine->line_shift <= 8 && machine->levels >= 2 &&
-                    machine->levels <= MODEL_LEVELS && machine->seat_count && machine->seat_count <= MODEL_SEATS &&
+                    machine->levels <= MODEL_LEVELS && machine->seat_count &&
+                    machine->seat_count <= MODEL_SEATS &&
                     is_sound_store(machine->tlb_sets, machine->tlb_ways, true);
     for (uint32_t seat = 0; is_sound && seat < machine->seat_count; seat++)
         for (uint32_t level = 0; level < machine->levels; level++) {

@@ -12,7 +12,9 @@ enum { LEAST_DIRECTORY_BITS = 17, MOST_DIRECTORY_BITS = 22 };
 #define TLB_KINDS (KIND_BIT(dtlb_load_misses) | KIND_BIT(dtlb_store_misses))
 #define CACHE_KINDS (MODELLED_KINDS & ~TLB_KINDS & ~KIND_BIT(split_accesses) & ~KIND_BIT(branch_misses))
 
-_Static_assert(sizeof(struct ledger) <= MODEL_MACHINE_OFFSET && MODEL_MACHINE_OFFSET + sizeof(struct model_machine) <= LEDGER_HEADER_BYTES, "the machine has its own part of the header");
+_Static_assert(sizeof(struct ledger) <= MODEL_MACHINE_OFFSET &&
+                   MODEL_MACHINE_OFFSET + sizeof(struct model_machine) <= LEDGER_HEADER_BYTES,
+               "the machine has its own part of the header");
 
 struct system model_system;
 static uint32_t *occupants; // by seat
@@ -66,7 +68,8 @@ static void open_directory(void)
     }
     model_system.directory_bits =
         smaller(larger(65 - __builtin_clzll(lines), LEAST_DIRECTORY_BITS), MOST_DIRECTORY_BITS);
-    __atomic_store_n(&model_system.directory, allocate_table(sizeof(struct ownership) << model_system.directory_bits),
+    __atomic_store_n(&model_system.directory,
+                     allocate_table(sizeof(struct ownership) << model_system.directory_bits),
                      __ATOMIC_RELEASE);
 }
 

@@ -91,26 +91,29 @@ HOT_PATH uint64_t *counts_for(struct player *player, uint32_t tag, bool by_site)
     return tally->probe == tag >> PROBE_SHIFT ? tally->counts : open_tally(player, tag >> PROBE_SHIFT);
 }
 
-static void play_access(struct hierarchy *caches, uint64_t *counts, uint64_t address, uint64_t bytes, bool stores)
+static void play_access(struct hierarchy *caches, uint64_t *counts, uint64_t address, uint64_t bytes,
+                        bool stores)
 {
     counts[EVENT_SPLIT] += bytes <= TAG_BYTES + 1 && (address ^ (address + bytes - 1)) >> caches->line_shift;
     access_memory(caches, counts, address, bytes, stores);
 }
 
-static void play_gather(struct hierarchy *caches, uint64_t *counts, const struct record *record, uint64_t base,
-                        const struct operand *operand)
+static void play_gather(struct hierarchy *caches, uint64_t *counts, const struct record *record,
+                        uint64_t base, const struct operand *operand)
 {
     const void *indices = record + 1;
     for (uint32_t mask = record->mask & ((1U << operand->lanes) - 1); mask; mask &= mask - 1) {
         int lane = __builtin_ctz(mask);
         int64_t index =
             operand->index_bytes == 8 ? ((const int64_t *)indices)[lane] : ((const int32_t *)indices)[lane];
-        play_access(caches, counts, base + ((uint64_t)index << operand->scale), operand->bytes, operand->stores);
+        play_access(caches, counts, base + ((uint64_t)index << operand->scale), operand->bytes,
+                    operand->stores);
     }
 }
 
 // Takes the operands in turn, a piece at a time. The direction flag may have made them go down.
-static void play_string(struct hierarchy *caches, uint64_t *counts, const struct record *record, uint32_t site)
+static void play_string(struct hierarchy *caches, uint64_t *counts, const struct record *record,
+                        uint32_t site)
 {
     const uint64_t piece_bytes = 1024;
     const struct operands *operands = &shape_operands[sites[site].shape];
@@ -130,7 +133,8 @@ static unsigned play_special(struct player *player, const struct record *record,
     const struct probe *probe = &probes[record->tag >> PROBE_SHIFT];
     struct hierarchy *caches = &player->model->hierarchy;
     if (probe->type == RECORD_TARGET) {
-        counts[EVENT_MISPREDICTION] += mispredicts_target(&player->model->predictor, probe->pc, record->value);
+        counts[EVENT_MISPREDICTION] +=
+            mispredicts_target(&player->model->predictor, probe->pc, record->value);
         return 0;
     }
     const struct operand *operand = probe->operand;
@@ -159,7 +163,8 @@ struct features {
 };
 
 // Most accesses use the most recent line of their set once more, which changes nothing.
-HOT_PATH void play(struct player *player, const struct record *record, const struct record *end, struct features with)
+HOT_PATH void play(struct player *player, const struct record *record, const struct record *end,
+                   struct features with)
 {
     struct hierarchy *caches = &player->model->hierarchy;
     const uint64_t set_mask = caches->levels[0].set_count - 1;
@@ -173,7 +178,8 @@ HOT_PATH void play(struct player *player, const struct record *record, const str
                 counts_for(player, tag, with.by_site)[EVENT_MISPREDICTION]++;
             continue;
         }
-        uint64_t address = record->value, last = address + (tag & TAG_BYTES), line = address >> with.line_shift;
+        uint64_t address = record->value, last = address + (tag & TAG_BYTES),
+                 line = address >> with.line_shift;
         bool stores = tag & IS_STORE;
         if (__builtin_expect(last >> with.line_shift != line, 0)) {
             play_access(caches, counts_for(player, tag, with.by_site), address, last - address + 1, stores);
@@ -183,7 +189,8 @@ HOT_PATH void play(struct player *player, const struct record *record, const str
             use_page(caches, counts_for(player, tag, with.by_site), address, stores);
         if (with.is_shared && !stays_private(caches, address, last, stores))
             use_shared_line(caches, counts_for(player, tag, with.by_site), address, last, stores);
-        else if (with.has_caches && (caches->recent[line & set_mask] | !stores) != (key_of_line(line) | DIRTY))
+        else if (with.has_caches &&
+                 (caches->recent[line & set_mask] | !stores) != (key_of_line(line) | DIRTY))
             use_own_line(caches, counts_for(player, tag, with.by_site), line, stores);
     }
 }

@@ -297,7 +297,8 @@ function Listing:finish(profile, count_names, period, ranked_by)
   for _, library in ipairs(self.items.libraries) do
     add_counts(total, library.sums)
   end
-  local scale = { count_names = count_names, period = period, periods = total.periods or 0, ranked_by = ranked_by }
+  local scale =
+    { count_names = count_names, period = period, periods = total.periods or 0, ranked_by = ranked_by }
   add_inner_loops(self.items.loops, scale)
   for _, list in ipairs(LISTS) do
     profile[list] = ranked(self.items[list], scale)

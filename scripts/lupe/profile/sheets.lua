@@ -189,8 +189,13 @@ end
 function sheets.caveats(profile)
   local summary, list = profile.summary, {}
   if summary.missing then
-    list[1] = ("Time is missing: %s. The order is that of %s."):format(summary.missing, summary.ranked_by or "the instructions")
-    list[2] = profile.sources.instructions == "model" and "Misses and the traffic between caches come from a model." or nil
+    list[1] = ("Time is missing: %s. The order is that of %s."):format(
+      summary.missing,
+      summary.ranked_by or "the instructions"
+    )
+    list[2] = profile.sources.instructions == "model"
+        and "Misses and the traffic between caches come from a model."
+      or nil
   else
     local rough = ("With only %d samples, a share may be off by %.0f points: a longer run gives more."):format(
       summary.samples,

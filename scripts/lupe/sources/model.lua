@@ -15,11 +15,15 @@ local model = {
 local OF_THIRD_LEVEL = { l3_requests = true, l3_misses = true, l3_load_bytes = true, l3_evict_bytes = true }
 
 function model.offers(name, context)
-  if not core.tally.modelled[name] then return not context.explaining and exact.offers(name, context) == true end
+  if not core.tally.modelled[name] then
+    return not context.explaining and exact.offers(name, context) == true
+  end
   if jit.arch ~= "x64" then return false, { reason = "the model source is available on x86-64 only" } end
   if context.explaining or context.key or context.in_process then return true end
   local machine, problem = require("lupe.model.machine").find(context.machine)
-  if not machine then return false, { reason = problem, remedy = "--machine FILE models another machine's caches." } end
+  if not machine then
+    return false, { reason = problem, remedy = "--machine FILE models another machine's caches." }
+  end
   if OF_THIRD_LEVEL[name] and machine.levels < 3 then
     return false, { reason = "the modelled machine has no third cache level" }
   end
