@@ -6,6 +6,9 @@ local result = require "lupe.result"
 ---Counters on whole CPUs, or on one process there, that the caller starts, reads and stops.
 local watch = {}
 
+---@type any
+local NO_COMMAND = nil
+
 ---@class lupe.CpuCounters
 ---@field plan lupe.Plan
 ---@field cpus integer[]
@@ -47,10 +50,8 @@ function Watch:open()
   self.sessions = sessions
   local opened, problem = pcall(function()
     for i, request in ipairs(self.plan.requests) do
-      sessions[i] = request.source.prepare(request, nil --[[@as any]])
-      if sessions[i].attach then
-        sessions[i]:attach(nil --[[@as integer]])
-      end
+      sessions[i] = request.source.prepare(request, NO_COMMAND)
+      if sessions[i].attach then sessions[i]:attach(NO_COMMAND) end
       if sessions[i].begin then sessions[i]:begin() end
     end
   end)

@@ -81,8 +81,10 @@ end
 ---@param total lupe.Column
 ---@param value_of fun(column: lupe.Column): number?
 local function add_row(rows, labels, columns, total, value_of)
-  ---@type table
-  local row = { total = value_of(total), unpack(labels) }
+  local row = {
+    total = value_of(total),
+    unpack(labels --[[@as any[] ]]),
+  }
   for i, column in ipairs(columns) do
     row[#labels + i] = value_of(column) or false
   end
