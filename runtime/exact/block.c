@@ -304,6 +304,13 @@ static bool may_start_trace(uint32_t edge)
            edges[edge].target <= site_pc(source);
 }
 
+// Such an edge has counted nothing ahead, and nobody asks how often it is taken.
+static bool may_share_way(uint32_t edge)
+{
+    uint32_t source = edges[edge].source;
+    return edge && !sites[source].flows_to && !is_conditional(shape_at(source));
+}
+
 // The code between an edge or a landing and the site. `reached` is what it counts ahead.
 static const uint8_t *write_arrival(uint8_t **at, struct block *block, uint32_t site, uint32_t reached,
                                     uint32_t edge)
@@ -330,6 +337,8 @@ static const uint8_t *write_arrival(uint8_t **at, struct block *block, uint32_t 
         emit_counter(at, counter, sites[site].slack);
     else
         emit_landing_entry(at, counter, sites[site].slack);
+    if (is_watched && may_share_way(edge))
+        share_way(site, start);
     return start;
 }
 
@@ -380,6 +389,8 @@ const uint8_t *write_entrance(uint32_t site, uint32_t edge)
     const uint8_t *way_in = edge && block->is_trace && !is_cold_branch(edges[edge].source)
                                 ? free_way_in(edges[edge].source, site)
                                 : NULL;
+    if (!block->is_trace && may_share_way(edge))
+        way_in = shared_way(site);
     if (way_in)
         return way_in;
     uint8_t *at = cache_end(block->is_trace && (!edge || block_of(edges[edge].source)->is_trace));

@@ -46,7 +46,7 @@ static uint32_t *block_by_group; // that of each group's first site
 static struct block *blocks;
 static struct landing *landing_list;
 static uint32_t published_landings; // other threads must not find one whose code is still being written
-static struct map closed_landings;
+static struct map closed_landings, shared_ways;
 static uint64_t next_room, room_end;
 
 static uint8_t *reserve_at(uint64_t address, size_t bytes, int flags)
@@ -292,6 +292,27 @@ void link_edge(uint32_t edge, struct block *block, const uint8_t *target)
     set_distance(cache_base + edges[edge].place, target);
 }
 
+void share_way(uint32_t site, const uint8_t *way_in)
+{
+    map_put(&shared_ways, site, (uint64_t)way_in);
+}
+
+const uint8_t *shared_way(uint32_t site)
+{
+    return (const uint8_t *)map_get(&shared_ways, site);
+}
+
+void close_shared_way(uint32_t site)
+{
+    const uint8_t *way_in = shared_way(site);
+    if (!way_in)
+        return;
+    share_way(site, NULL);
+    for (uint32_t edge = block_of(site)->edges; edge; edge = edges[edge].next)
+        if (!edges[edge].is_replaced && edge_destination(edge) == way_in)
+            replace_edge(edge);
+}
+
 void add_landing(struct block *block, uint64_t pc, const uint8_t *start, const uint8_t *hit_distance)
 {
     uint32_t landing = pool_take(&landing_pool);
@@ -347,6 +368,7 @@ void cache_close(void)
 void cache_clear(void)
 {
     map_clear(&closed_landings);
+    map_clear(&shared_ways);
     pool_clear(&site_pool);
     pool_clear(&group_pool);
     pool_clear(&inflow_pool);

@@ -110,6 +110,13 @@ const uint8_t *edge_destination(uint32_t edge);
 // An unlinked edge for the same branch, since a linked one cannot leave its block's list.
 uint32_t replace_edge(uint32_t edge);
 
+// The calls and jumps to a cold site share one way in, so that its counter sees how hot the site is.
+void share_way(uint32_t site, const uint8_t *way_in);
+const uint8_t *shared_way(uint32_t site);
+
+// Unlinks the edges that use it.
+void close_shared_way(uint32_t site);
+
 // `hit_distance` is the byte that the landing jumps by when the address is its own.
 void add_landing(struct block *block, uint64_t pc, const uint8_t *start, const uint8_t *hit_distance);
 

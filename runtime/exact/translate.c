@@ -16,8 +16,10 @@ enum plan_outcome make_way(uint64_t pc, uint32_t edge, const uint64_t *ticks)
     // Another thread may have come first.
     if (ticks ? edges[edge].is_replaced : edge ? is_linked(edge) : has_landing(pc))
         return PLAN_READY;
-    if (ticks && edge)
+    if (ticks && edge) {
         edge = replace_edge(edge);
+        close_shared_way(find_cold_entry(pc));
+    }
     uint32_t site = ticks ? find_trace_entry(pc) : find_entry(pc);
     struct block *block = site ? block_of(site) : NULL;
     const uint8_t *way_in = site ? write_entrance(site, edge) : NULL;
