@@ -7,6 +7,8 @@
 ---@field timeline table Writes a timeline as it grows.
 ---@field scope table Plots a timeline live.
 ---@field profile fun(options: lupe.MeasureOptions): lupe.Profile Finds the work and time of each function, loop and line.
+---@field tree fun(options: lupe.TreeOptions): lupe.Tree Follows every process and thread of a command.
+---@field compare fun(options: lupe.CompareOptions): lupe.Comparison Compares commands or stored results.
 ---@field counters lupe.counters Counts inside this process, from `start` to `stop`.
 ---@field region lupe.region Marks a region, for `lupe perfctr -m`.
 ---@field load fun(path: string): lupe.Result Reads a stored result.

@@ -129,6 +129,90 @@ local function a_profile()
   }, {})
 end
 
+---@param keys string
+---@param checks table<string, lupe.ValueCheck>
+---@return table<string, lupe.ValueCheck>
+local function with_numbers(keys, checks)
+  for key in keys:gmatch "%S+" do
+    checks[key] = a_number
+  end
+  return checks
+end
+
+---@return lupe.ValueCheck
+local function a_comparison()
+  local value = record(
+    with_numbers("runs mean median min max", {}),
+    with_numbers("deviation ratio low high", { verdict = a_string })
+  )
+  local command = record({
+    name = a_string,
+    runs = collection("number", function(run)
+      numbers(run)
+      descend(a_number, run.round, "round")
+    end),
+    failures = collection("number", record(with_numbers("round exit", {}), {})),
+    names = names,
+    sources = strings,
+    missing = strings,
+    remarks = strings,
+    metrics = collection("string", value),
+  }, { command = names, file = a_string, machine = strings, baseline = a_number })
+  local gate = record(
+    with_numbers("limit command", { name = a_string, side = a_string }),
+    { change = a_number, reason = a_string }
+  )
+  return record({
+    commands = collection("number", command),
+    gates = collection("number", gate),
+    names = names,
+    notices = names,
+    confidence = a_number,
+  }, {})
+end
+
+---@return lupe.ValueCheck
+local function a_tree()
+  local usage = "finish elapsed utime stime minflt majflt peak_memory "
+  local thread = record(with_numbers("tid start", { name = a_string }), with_numbers(usage, {}))
+  local of_groups = { counts = numbers, metrics = numbers, quality = collection("string", marks) }
+  local total =
+    record(with_numbers("processes tasks", {}), with_numbers(usage .. "on_core on_cpu", of_groups))
+  local process = record(
+    with_numbers("id pid ppid start threads", { name = a_string, argv = names, total = total }),
+    with_numbers(
+      usage .. "parent exit signal",
+      { note = a_string, thread_list = collection("number", thread) }
+    )
+  )
+  local values = collection("number", function(value) -- a gap is null in the file, and false in Lua
+    if value ~= json.null then a_number(value) end
+  end)
+  local function series(key, required)
+    required[key] = values
+    return collection("number", function(value)
+      record(required, {})(value)
+      for i, item in ipairs(value[key]) do
+        value[key][i] = item ~= json.null and item
+      end
+    end)
+  end
+  local timeline = record({
+    at = collection("number", a_number),
+    cpus = series("busy", { cpu = a_number }),
+    metrics = series("values", { name = a_string }),
+  }, {})
+  return record({
+    processes = function(list)
+      collection("number", process)(list)
+      if not list[1] then error { path = "", expected = "a list of at least one process" } end
+    end,
+    cpus = collection("number", a_number),
+    timeline = timeline,
+    missing_in_processes = strings,
+  }, {})
+end
+
 ---Fills in the keys that only make a report nicer, which another writer of the format may leave out.
 ---@param stored table
 local function complete(stored)
@@ -216,7 +300,7 @@ local function load(path)
   end
   local ok, fault = pcall(document, stored)
   if ok and require("lupe.formats").own(stored) then
-    ok, fault = pcall(a_profile(), stored)
+    ok, fault = pcall((stored.gates and a_comparison or stored.processes and a_tree or a_profile)(), stored)
   end
   if not ok then
     ---@cast fault table

@@ -48,6 +48,41 @@ function markup.table(header, bodies)
   return table.concat(parts) .. "</table></div>\n"
 end
 
+---A lupe.Table, whose cells are plain text and numbers.
+---@param rows lupe.Table
+---@return string html
+function markup.plain_table(rows)
+  local body = {}
+  for r, row in ipairs(rows) do
+    body[r] = {}
+    for c, cell in ipairs(row) do
+      body[r][c] = type(cell) == "string" and markup.escape(cell) or markup.number(cell or nil)
+    end
+  end
+  return markup.table(rows.header, { body })
+end
+
+---The line of facts under a result's heading.
+---@param result lupe.Result
+---@return string
+function markup.facts(result)
+  local machine, items, first = result.machine, {}, result.results[1]
+  local translated = first and require("lupe.notes").is_translated(first, "time") and " (translated run)"
+    or ""
+  for _, fact in ipairs {
+    { "Elapsed", result.time and text.number(result.time) .. " s" .. translated },
+    { "Exit status", result.exit },
+    { "CPU", machine.cpu_name or machine.cpu },
+    { "Host", machine.host },
+    { "Kernel", machine.kernel },
+    { "Lupe", machine.lupe },
+  } do
+    items[#items + 1] = fact[2]
+      and ("<div><dt>%s</dt><dd>%s</dd></div>"):format(fact[1], markup.escape(tostring(fact[2])))
+  end
+  return '<dl class="facts">' .. table.concat(items) .. "</dl>\n"
+end
+
 local STYLE = [[
 :root { color-scheme: light dark; --page: #f4f6f8; --paper: #fff; --ink: #1c2128; --faint: #59636e;
   --rule: #dde2e7; --accent: #1a62b0; --hover: #f0f5fb; --warning: #8a4b00; --warning-paper: #fff4e0 }

@@ -80,4 +80,28 @@ function tables.csv(rows)
   return table.concat(lines)
 end
 
+---Any text as Markdown that shows just that text.
+---@param words string
+---@return string
+function tables.markdown_text(words)
+  return (text.valid_utf8(text.printable(words), "�"):gsub("[\\`*_%[%]<>|&~$#@!]", "\\%0"))
+end
+
+---Writes a table with a header as GitHub's Markdown.
+---@param rows lupe.Table
+---@return string
+function tables.markdown(rows)
+  local lines, rule = {}, {}
+  for r = 0, #rows do
+    local cells = {}
+    for c, cell in ipairs(rows[r] or rows.header) do
+      cells[c], rule[c] =
+        tables.markdown_text(cell_text(cell)), (rows.align or ""):sub(c, c) == "r" and "--:" or "---"
+    end
+    lines[#lines + 1] = cells[1] and "| " .. table.concat(cells, " | ") .. " |\n"
+  end
+  table.insert(lines, 2, "|" .. table.concat(rule, "|") .. "|\n")
+  return table.concat(lines)
+end
+
 return tables

@@ -163,28 +163,9 @@ local function section(entry, index)
   }
 end
 
----@param result lupe.Result
----@return string
-local function facts(result)
-  local machine, items, first = result.machine, {}, result.results[1]
-  local translated = first and notes.is_translated(first, "time") and " (translated run)" or ""
-  for _, fact in ipairs {
-    { "Elapsed", result.time and text.number(result.time) .. " s" .. translated },
-    { "Exit status", result.exit },
-    { "CPU", machine.cpu_name or machine.cpu },
-    { "Host", machine.host },
-    { "Kernel", machine.kernel },
-    { "Lupe", machine.lupe },
-  } do
-    items[#items + 1] = fact[2]
-      and ("<div><dt>%s</dt><dd>%s</dd></div>"):format(fact[1], escape(tostring(fact[2])))
-  end
-  return '<dl class="facts">' .. table.concat(items) .. "</dl>\n"
-end
-
 ---@type lupe.Format
 return function(result)
-  local parts, entries = { facts(result) }, result.results
+  local parts, entries = { markup.facts(result) }, result.results
   local function warn(sentence) parts[#parts + 1] = '<p class="notice">' .. escape(sentence) .. "</p>\n" end
   if result.exit and result.exit ~= 0 then warn(("The command ended with status %d."):format(result.exit)) end
   for _, notice in ipairs(result.notices or {}) do

@@ -1,0 +1,61 @@
+local lupe = require "lupe"
+
+---@type lupe.Tool
+return {
+  summary = "Show what each process of a command did",
+  description = [[The command runs once. Every process and thread is followed, however short-lived, with no
+    privilege. Each subtree has its totals, and by default IPC and top-down where the hardware counts them.]],
+  usage = "[OPTIONS] COMMAND [ARGUMENTS...]",
+  wrapper = true,
+  options = {
+    {
+      "-g --group",
+      value = "GROUP",
+      many = true,
+      help = "Give each subtree this group's metrics; repeatable",
+    },
+    {
+      "-s --select",
+      value = "NAME",
+      many = true,
+      help = "Keep only subtrees of this name, with * and ?; repeatable",
+    },
+    { "-a --all", help = "Do not fold look-alike siblings" },
+    { "--threads", help = "Give threads lines of their own" },
+    { "-w --wait", help = "Also wait for the processes that outlive the command" },
+    { "-p --plot", help = "Plot the CPUs and the metrics over time, above a Gantt chart" },
+    {
+      "-t --timeline",
+      value = "TIME",
+      convert = lupe.options.duration,
+      help = "The same, with this time between samples (100ms)",
+    },
+    { "-C --cpus", value = "LIST", help = "Confine the command to these CPUs" },
+    { "--source", value = "NAME", help = "Force a source, such as hardware or exact" },
+    { "-o --output", value = "FILE", help = "Write the report to a .txt, .csv, .json, .html or .trace file" },
+    lupe.formats.options.csv,
+    lupe.formats.options.json,
+    { "--trace", value = "FILE", help = "Also write Chrome's trace format, for Perfetto" },
+  },
+  examples = {
+    { "lupe tree make -j8", "See where a build's time goes." },
+    { "lupe tree -g TMA_L2 -g MEM -s 'bench*' ./run-suite", "Characterize each benchmark of a suite." },
+    { "lupe tree -o run.html --trace run.json make", "Get a page with plots, and a trace." },
+  },
+  main = function(options, command, tool)
+    if #command == 0 then
+      lupe.errors.raise("no command is given", ("Usage: %s %s"):format(tool.command, tool.usage))
+    end
+    local renderers = require "lupe.tree.formats"
+    options.plot = options.plot or options.timeline ~= nil
+    local deliver = lupe.formats.output(options, renderers)
+    if options.trace then lupe.files.check_writable(options.trace) end
+    local request = options.group or {}
+    request.run, request.select, request.wait, request.wrapper = command, options.select, options.wait, true
+    request.every, request.cpus, request.source = options.timeline, options.cpus, options.source
+    local tree = lupe.tree(request)
+    deliver(tree)
+    if options.trace then lupe.files.write(options.trace, renderers.trace(tree)) end
+    return tree.exit
+  end,
+}

@@ -1,0 +1,198 @@
+local cjson = require "cjson"
+local statistics = require "lupe.statistics"
+local support = require "support"
+
+local contains = support.contains
+local matrix = support.root .. "/build/share/lupe/examples/matrix/matrix"
+
+local function compare(arguments, options)
+  local run = support.lupe({ "compare", "--json", unpack(arguments) }, options)
+  assert(run.out ~= "", run.err)
+  return cjson.decode(run.out), run
+end
+
+describe("statistics", function()
+  it("has the critical values of Student's t", function()
+    for _, row in ipairs { { 0.05, 1, 12.706 }, { 0.05, 2, 4.303 }, { 0.01, 10, 3.169 }, { 0.05, 1e5, 1.96 } } do
+      assert.near(row[3], statistics.critical_t(row[1], row[2]), 1e-3)
+    end
+  end)
+
+  it("has intervals that cover the true ratio as often as they say", function()
+    math.randomseed(1)
+    local function normal()
+      return math.sqrt(-2 * math.log(1 - math.random())) * math.cos(2 * math.pi * math.random())
+    end
+    local covered = 0
+    for _ = 1, 2000 do
+      local a, b = {}, {}
+      for i = 1, 6 do
+        local shared = normal()
+        a[i], b[i] = 30 + shared + normal(), 20 + shared + normal()
+      end
+      local ratio = statistics.ratio(a, b, 0.1, true)
+      covered = covered + (ratio.low <= 1.5 and 1.5 <= ratio.high and 1 or 0)
+      assert.equal(ratio.low > 1, ratio.verdict == "higher")
+    end
+    assert.near(0.9, covered / 2000, 0.025)
+  end)
+end)
+
+describe("a command's string", function()
+  local split = require("lupe.compare.subjects").split
+
+  it("is split as a shell would", function()
+    assert.same(
+      { { "a b", 'c"d', "", "e f", "X=1" }, { V = "1 2" } },
+      { split [[ V='1 2' 'a b'	"c\"d" '' e\ f X=1]] }
+    )
+    for _, line in ipairs { "a | b", "a > b", 'a "$X"', "a *.c", "a ~" } do
+      contains(support.failure(split, line), "--shell")
+    end
+    contains(support.failure(split, "a 'b"), "not closed")
+  end)
+
+  it("gives back any quoted words", function()
+    math.randomseed(2)
+    for _ = 1, 500 do
+      local words, quoted = {}, {}
+      for i = 1, math.random(4) do
+        words[i] = ("."):rep(math.random(0, 6)):gsub(".", function() return string.char(math.random(255)) end)
+        quoted[i] = support.quote(words[i])
+      end
+      assert.same(words, (split(table.concat(quoted, " "))))
+    end
+  end)
+end)
+
+describe("lupe compare", function()
+  it("keeps false alarms at the stated level, with drift, outliers and early stops", function()
+    local out = support.lua [[
+      local drift, noise, alarms, early = 0, 0, 0, 0
+      math.randomseed(3)
+      lupe.command.run = function()
+        drift = 0.9 * drift + noise * (math.random() - 0.5)
+        local time = 1 + drift - noise * math.log(1 - math.random()) + (math.random() < 0.02 and 10 * noise or 0)
+        local user = math.random() < 0.5 and time or 0
+        return { status = 0, time = time, usage = { user, time - user, math.random(70, 71), 0 } }
+      end
+      for trial = 1, 1500 do
+        noise = ({ 0.001, 0.005, 0.02 })[trial % 3 + 1]
+        local c, alarm = lupe.compare { "true", "true", max_runs = 30 }, 0
+        for _, value in pairs(c.commands[2].metrics) do
+          if value.verdict == "higher" or value.verdict == "lower" then alarm = 1 end
+        end
+        alarms, early = alarms + alarm, early + (c.stopped == "precision" and 1 or 0)
+      end
+      print(alarms / 1500, early / 1500)]]
+    local alarms, early = out:match "(%S+)%s+(%S+)"
+    assert(tonumber(alarms) <= 0.06 and tonumber(early) > 0.3, out)
+  end)
+
+  it("finds a difference, and runs each command once a round", function()
+    local folder = support.folder()
+    local document, run = compare(
+      { "--shell", "-r", 10, "-w", 2, "echo a >>log", "echo b >>log; sleep 0.06" },
+      { cwd = folder }
+    )
+    local time = document.commands[2].metrics.time
+    assert.same({ 0, 10, "higher" }, { run.status, time.runs, time.verdict })
+    assert(time.min >= 0.06 and time.ratio > 1)
+    assert.same(
+      { "", 12 },
+      { support.read(folder .. "/log"):gsub("(.)\n(.)\n", function(a, b) return a ~= b and "" end) }
+    )
+  end)
+
+  it("makes three runs even with no time left", function()
+    local document = compare { "-t", "1us", "--precision", "0%", "true", "true" }
+    assert.same({ "budget", 3 }, { document.stopped, #document.commands[1].runs })
+  end)
+
+  it("reports failed runs, and leaves them out", function()
+    local sometimes = "if [ -e f ]; then rm f; sleep 0.3; exit 5; fi; touch f"
+    local document, run = compare(
+      { "--shell", "-r", 4, "-w", 0, sometimes, "exit 6" },
+      { cwd = support.folder() }
+    )
+    local first, second = unpack(document.commands)
+    assert.same({ { round = 2, exit = 5 }, { round = 4, exit = 5 } }, first.failures)
+    assert.same({ 2, 2, 3, {} }, { run.status, first.metrics.time.runs, #second.failures, second.runs })
+    assert(first.metrics.time.max < 0.3)
+    assert.equal(127, support.lupe({ "compare", "true", "no-such-program" }).status)
+  end)
+
+  it("prints what it has after Ctrl-C", function()
+    local script = "echo >>n; [ $(wc -l <n) -lt 5 ] || { kill -INT $PPID; exec sleep 9; }"
+    local document, run = compare({ "--shell", "-r", 50, "true", script }, { cwd = support.folder() })
+    assert.same({ 130, "interrupted" }, { run.status, document.stopped })
+    assert.same({ 3, {} }, { #document.commands[2].runs, document.commands[2].failures })
+  end)
+
+  it("is a gate on exact counts, which repeat", function()
+    local base, small, large = support.folder() .. "/base.json", matrix .. " -n 64", matrix .. " -n 80"
+    assert.equal(0, support.lupe({ "compare", "--source", "exact", "-o", base, small }).status)
+    local document, run =
+      compare { "--source", "exact", "--fail-above", "instructions=2%", base, small, large }
+    assert.same({ 1, true, false }, { run.status, document.gates[1].passed, document.gates[2].passed })
+    assert.near(1, document.commands[2].metrics.instructions.ratio, 1e-4)
+    assert.equal(
+      1,
+      support.lupe({ "compare", "--source", "exact", "--fail-below", "instructions=2%", large, base }).status
+    )
+    contains(
+      support.lupe({ "compare", "--fail-above", "instrucions=2%", "true", "true" }).err,
+      "Did you mean instructions"
+    )
+  end)
+
+  it("turns address randomization off for exact counts only", function()
+    local function personality(...)
+      return support
+        .lupe({ "compare", "-r", 1, "-w", 0, "--show-output", "cat /proc/self/personality", ... }).out
+        :sub(1, 8)
+    end
+    assert.same({ "00000000", "00040000" }, { personality(), personality("--source", "exact") })
+  end)
+
+  local function stored(counts, exit)
+    local results = { { group = "G", total = { time = 1, counts = counts } } }
+    local document = { format = 1, exit = exit, machine = { host = "far" }, results = results }
+    return support.write(support.folder() .. "/r.json", cjson.encode(document))
+  end
+
+  it("compares stored results, without their spin loops", function()
+    local a = stored { instructions = 1000, spin_instructions = 0 }
+    local b = stored { instructions = 1510, spin_instructions = 500 }
+    local document, run = compare { "--fail-above", "instructions=1%", a, b }
+    local value = document.commands[2].metrics.instructions
+    assert.same(
+      { 0, 1.01, "unknown", "far" },
+      { run.status, value.ratio, value.verdict, document.commands[2].machine.host }
+    )
+    assert.equal(1, select(2, compare { "--fail-above", "instructions=0.9%", a, b }).status)
+    assert.equal(1, select(2, compare { "--fail-above", "instructions=9%", a, stored { loads = 1 } }).status)
+    assert.equal(2, select(2, compare { a, stored({ instructions = 1 }, 3) }).status)
+  end)
+
+  it("pairs the commands of stored comparisons by name", function()
+    local folder = support.folder()
+    support.lupe({ "compare", "-r", 3, "-o", "a.json", "true", "ls" }, { cwd = folder })
+    support.lupe({ "compare", "-r", 3, "-o", "b.json", "ls", "true" }, { cwd = folder })
+    local commands = compare({ "a.json", "b.json" }, { cwd = folder }).commands
+    assert.same({ cjson.null, 2, 1 }, { commands[2].baseline, commands[3].baseline, commands[4].baseline })
+    contains(support.lupe({ "report", "a.json" }, { cwd = folder }).out, "time of each run")
+  end)
+
+  it("keeps odd names as text in every format", function()
+    local folder, outputs = support.folder(), {}
+    for _, suffix in ipairs { "txt", "csv", "md", "html" } do
+      support.lupe { "compare", "-r", 2, "-n", "=<b>|\27*", "-o", folder .. "/c." .. suffix, "true", "true" }
+      outputs[suffix] = support.read(folder .. "/c." .. suffix)
+    end
+    contains(outputs.txt, "=<b>|\\x1b*")
+    contains(outputs.csv, "\n'=<b>|")
+    contains(outputs.md, [[| =\<b\>\|\\x1b\* |]])
+    assert.is_nil(outputs.html:find "<b>")
+  end)
+end)
