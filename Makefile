@@ -102,8 +102,10 @@ test:
 bench:
 	@.ci/packages $(BUILD_PACKAGES) $(BENCH_PACKAGES)
 	@$(BUILD) -s bench-programs
-	@status=0; for file in $(if $(ONLY),$(ONLY:%=tests/bench/%.lua),$(wildcard tests/bench/*.lua)); do \
-	    echo "== $$file"; LUA_PATH="tests/?.lua;tests/?/init.lua;;" $(LUPE) $$file || status=1; done; exit $$status
+	@mkdir -p build/figures; status=0; for file in $(if $(ONLY),$(ONLY:%=tests/bench/%.lua),$(wildcard tests/bench/*.lua)); do \
+	    echo "== $$file"; rows=build/figures/$$(basename $$file .lua); rm -f $$rows; \
+	    FIGURES=$$rows LUA_PATH="tests/?.lua;tests/?/init.lua;;" $(LUPE) $$file || status=1; done; exit $$status
+	$(if $(ONLY),,$(LUPE) docs/performance.lua)
 
 lint format:
 	@.ci/packages $(BUILD_PACKAGES) $(LINT_PACKAGES)

@@ -15,6 +15,14 @@ end
 
 local null = assert(io.open("/dev/null", "r+"))
 
+-- Keeps a row for the table in docs/performance.md.
+local function record(...)
+  local file = os.getenv "FIGURES" and assert(io.open(os.getenv "FIGURES", "a"))
+  if not file then return end
+  file:write(table.concat({ ... }, "\t"), "\n")
+  file:close()
+end
+
 -- Gives the function that makes one run of a case and returns its seconds.
 local function runner(case)
   if case.fn then
@@ -72,6 +80,11 @@ function bench.compare(title, cases, runs)
       ("%.2f"):format(result.median / results[1].median),
     }
   end
+  local medians = {}
+  for i, row in ipairs(rows) do
+    medians[i] = ("%s: %s"):format(row[1], row[2])
+  end
+  record(title, table.concat(medians, "; "), "")
   io.stdout:write("\n", lupe.tables.text(rows))
   io.stdout:flush()
   return results
@@ -79,6 +92,7 @@ end
 
 -- Prints whether a figure is within its limit. A miss does not fail the run, since a busy machine can cause one.
 function bench.target(what, value, limit)
+  record(what, ("%.3g"):format(value), ("%.3g%s"):format(limit, value <= limit and "" or ", **missed**"))
   print(("%s  %s: %.3g, at most %.3g"):format(value <= limit and "met   " or "MISSED", what, value, limit))
 end
 
