@@ -96,6 +96,9 @@ function support.lua(code, options)
   return run.out, run
 end
 
+-- How many rounds a seeded test makes. `make test-system` asks for more.
+function support.rounds(quick) return quick * tonumber(os.getenv "LUPE_TEST_EFFORT" or 1) end
+
 function support.program(name) return support.root .. "/build/tests/programs/" .. name end
 
 function support.likwid(name) return support.root .. "/build/lib/lupe/likwid/bin/likwid-" .. name end

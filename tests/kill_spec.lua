@@ -1,0 +1,56 @@
+-- Lupe and its command are killed at random moments. `make test-system` does it 1,000 times.
+local files = require "lupe.files"
+local support = require "support"
+
+local CASES = support.root .. "/build/tests/markers/cases"
+local SIGNALS, VICTIMS = { 9, 9, 9, 15, 2, 1 }, { "lupe", "lupe", "group", "child" }
+local OLD = '"the former report"'
+
+-- Each gets `-o FILE`, and most then a command.
+local SCENES = {
+  { "perfctr -g OS" },
+  { "perfctr -g OS --per-thread" },
+  { "perfctr -g OS -t 2ms" },
+  { "perfctr -g OS -m" },
+  { "perfctr -g FLOPS_DP --source exact -m --native-time", x86 = true },
+  { "profile", x86 = true },
+  { "pin --report" },
+  { "pin --report", program = CASES .. "_static" },
+  { "bench load --size 4KiB -i 1 -q", alone = true },
+}
+
+local function pick(list) return list[math.random(#list)] end
+
+-- Returns the microseconds that Lupe ran, and the report.
+local function attack(scene, moment, victim, signal, endless)
+  local folder, old = support.folder(), math.random(2) == 1 and OLD or nil
+  local file = folder .. "/report.json"
+  if old then support.write(file, old) end
+  local argv = { support.root .. "/build/tests/abuse/killer", math.floor(moment), victim, signal, support.lupe_path }
+  for word in scene[1]:gmatch "%S+" do
+    argv[#argv + 1] = word
+  end
+  local rest = { "-o", file, scene.program or CASES, "idle", endless and 1e6 or 3 }
+  table.move(rest, 1, scene.alone and 2 or #rest, #argv + 1, argv)
+  local run = support.run(argv, { cwd = folder, env = { TMPDIR = folder, XDG_CACHE_HOME = "/dev/null" } })
+  local report, what = support.read(file), table.concat(argv, " ") .. "\n" .. run.err
+  assert.equal(0, run.status, what)
+  assert.is_nil(run.err:find "%.lua:%d", what)
+  assert.same({ (report or old) and "report.json" }, files.list(folder), what)
+  assert(not report or pcall(require("cjson").decode, report), what)
+  return tonumber(run.out), report ~= OLD and report
+end
+
+describe("#kill at a random moment leaves no process, stray file or half-written report", function()
+  for index, scene in ipairs(SCENES) do
+    it(scene[1] .. (scene.program and ", of a static program" or ""), function()
+      if scene.x86 and jit.arch ~= "x64" then pending "the translator needs x86-64" end
+      math.randomseed(index)
+      local span, report = attack(scene, 6e7, "lupe", 9)
+      assert.is_string(report)
+      for _ = 1, math.ceil(support.rounds(50) / #SCENES) do
+        attack(scene, math.random() * span, pick(VICTIMS), pick(SIGNALS), math.random(2) == 1)
+      end
+    end)
+  end
+end)
