@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define CLASS "lupe.core.Board"
@@ -14,6 +15,7 @@ struct handle {
     int fd;
     // The program can write to the board, so reading it relies on these copies.
     uint32_t slots, group_count, feed_count;
+    struct board_clock origin;
 };
 
 static struct handle *check_handle(lua_State *L)
@@ -125,6 +127,7 @@ static int create_board(lua_State *L)
     handle->slots = orders->slots, handle->group_count = orders->group_count;
     handle->feed_count = orders->feed_count;
     board_open(handle->board, handle->bytes);
+    handle->origin = orders->origin;
     return 1;
 }
 
@@ -151,21 +154,33 @@ static const void *checked_record(const struct handle *handle, uint32_t offset, 
     return fits ? (const char *)handle->board + offset : NULL;
 }
 
-// A damaged board could hold a circle, so the walk has a budget of as many records as there are.
+// A damaged board could hold a circle, so the walk has a budget: the bytes that have been written.
 struct walk {
     const struct handle *handle;
     double tick;
     uint64_t budget;
 };
 
+static double whole(double number)
+{
+    return number < 0x1p53 ? (double)(uint64_t)(number + 0.5) : number;
+}
+
+static bool spend(struct walk *walk, size_t bytes)
+{
+    bool affords = bytes <= walk->budget;
+    walk->budget -= affords ? bytes : 0;
+    return affords;
+}
+
 static bool push_tallies(lua_State *L, struct walk *walk, const struct board_region *region)
 {
     uint32_t slots = walk->handle->slots;
     int count = 0;
     for (uint32_t offset = region->last_tally; offset;) {
-        const struct board_tally *tally =
-            checked_record(walk->handle, offset, sizeof *tally + slots * sizeof(uint64_t));
-        if (!tally || walk->budget-- == 0)
+        size_t bytes = sizeof(struct board_tally) + slots * sizeof(uint64_t);
+        const struct board_tally *tally = checked_record(walk->handle, offset, bytes);
+        if (!tally || !spend(walk, bytes))
             return false;
         lua_createtable(L, (int)slots, 8);
         set_number(L, "pid", region->pid);
@@ -179,7 +194,7 @@ static bool push_tallies(lua_State *L, struct walk *walk, const struct board_reg
             set_boolean(L, "open", true);
         for (uint32_t slot = 0; slot < slots; slot++) {
             double sum = (double)tally->sums[slot];
-            lua_pushnumber(L, slot == SLOT_TIME ? (double)(uint64_t)(sum * walk->tick + 0.5) : sum);
+            lua_pushnumber(L, slot == SLOT_TIME ? whole(sum * walk->tick) : sum);
             lua_rawseti(L, -2, (int)slot);
         }
         lua_rawseti(L, -2, ++count);
@@ -202,7 +217,7 @@ static bool push_records(lua_State *L, struct walk *walk)
     int count = 0;
     for (uint32_t offset = walk->handle->board->last_region; offset;) {
         const struct board_region *region = checked_region(walk->handle, offset);
-        if (!region || walk->budget-- == 0)
+        if (!region || !spend(walk, sizeof *region))
             return false;
         const struct board_region *parent = checked_region(walk->handle, region->parent);
         lua_createtable(L, 1, 4);
@@ -253,7 +268,12 @@ static int read_board(lua_State *L)
 {
     const struct handle *handle = check_handle(L);
     const struct board *board = handle->board;
-    struct walk walk = {handle, board_tick_nanoseconds(&board->orders), handle->bytes / BOARD_ALIGNMENT};
+    struct stat file;
+    if (fstat(handle->fd, &file) != 0)
+        return push_failure(L, errno);
+    // Threads that outlive the command may add records meanwhile.
+    struct walk walk = {handle, (double)board_tick_scale(handle->origin) / 0x1p32,
+                        2 * (uint64_t)file.st_blocks * S_BLKSIZE};
     lua_newtable(L);
     if (board->orders.magic != BOARD_MAGIC || !push_records(L, &walk))
         return push_failure(L, EBADMSG);

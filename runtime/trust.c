@@ -9,11 +9,12 @@
 
 enum { MAX_LINKS = 40 };
 
-// What others write to /dev/null changes nothing. In a sticky folder, such as /tmp, others cannot replace what is root's. The group's bits also show an
-// ACL's.
+// What others write to /dev/null changes nothing. In a sticky folder, such as /tmp, others cannot replace
+// what is root's. The group's bits also show an ACL's.
 static bool is_weak(const struct stat *status)
 {
-    bool is_guarded = S_ISLNK(status->st_mode) || S_ISCHR(status->st_mode) || (S_ISDIR(status->st_mode) && status->st_mode & S_ISVTX);
+    bool is_guarded = S_ISLNK(status->st_mode) || S_ISCHR(status->st_mode) ||
+                      (S_ISDIR(status->st_mode) && status->st_mode & S_ISVTX);
     return status->st_uid != 0 || (!is_guarded && status->st_mode & (S_IWGRP | S_IWOTH));
 }
 

@@ -87,22 +87,25 @@ describe("lupe bench", function()
     contains(out, "Together")
   end)
 
-  it("has the timed loop, and nothing else, as the region bench on each pinned thread", function()
-    need_two_cpus()
-    need_x64()
-    local arguments = words(("-C %d,%d -m -g FLOPS_DP"):format(FIRST, SECOND))
-    table.move(
-      { support.lupe_path, unpack(words "bench -t ddot -w N:64KiB:2 -i 50") },
-      1,
-      8,
-      #arguments + 1,
-      arguments
-    )
-    local region = support.perfctr(arguments).results[2]
-    assert.same({ "bench", 50 * 65536 / 8 }, { region.region, region.total.counts.flops_dp })
-    assert.same({ FIRST, SECOND }, column(region.columns, "cpu"))
-    assert.equal(region.columns[1].counts.flops_dp, region.columns[2].counts.flops_dp)
-  end)
+  it(
+    "has the timed loop, and nothing else, as the region bench on each pinned thread #unsanitized",
+    function()
+      need_two_cpus()
+      need_x64()
+      local arguments = words(("-C %d,%d -m -g FLOPS_DP"):format(FIRST, SECOND))
+      table.move(
+        { support.lupe_path, unpack(words "bench -t ddot -w N:64KiB:2 -i 50") },
+        1,
+        8,
+        #arguments + 1,
+        arguments
+      )
+      local region = support.perfctr(arguments).results[2]
+      assert.same({ "bench", 50 * 65536 / 8 }, { region.region, region.total.counts.flops_dp })
+      assert.same({ FIRST, SECOND }, column(region.columns, "cpu"))
+      assert.equal(region.columns[1].counts.flops_dp, region.columns[2].counts.flops_dp)
+    end
+  )
 
   it("places streams, with offsets", function()
     local streams = result("-t copy -w N:64KiB:1-1:M0:3,0:S0 -i 2").workgroups[1].streams
@@ -342,7 +345,7 @@ describe("a kernel of the user's", function()
     end
   end)
 
-  it("may be a .ptt file, however it was saved", function()
+  it("may be a .ptt file, however it was saved #unsanitized", function()
     need_x64()
     local untidy = "\239\187\191# mine\n\n" .. PTT:gsub("TYPE DOUBLE", "type\tDouble  "):gsub("\n", " \r\n\t")
     for _, content in ipairs { PTT, untidy } do

@@ -111,10 +111,10 @@ describe("a CPU list", function()
   end)
 end)
 
-describe("on random machines", function()
+describe("on random machines #fuzz", function()
   local function each_machine(check)
     math.randomseed(7)
-    for _ = 1, 150 do
+    for _ = 1, support.rounds(150) do
       local allowed, total = { [0] = true }, 0
       for id = 1, 127 do
         allowed[id] = math.random() < 0.7

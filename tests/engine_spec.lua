@@ -314,7 +314,7 @@ describe("modes on counters", function()
     assert.equal(30000 * #document.timeline, document.results[1].total.counts.branches)
   end)
 
-  it("rotate groups, so that neither is multiplexed", function()
+  it("rotate groups, so that neither is multiplexed #unsanitized", function()
     local arguments = { "-g", "flops_dp,", "-g", "branches,", "-t", "20ms", "-T", "20ms", "sleep", "0.15" }
     local _, document = skylake({}):perfctr(arguments)
     for i, sample in ipairs(document.timeline) do

@@ -129,7 +129,7 @@ describe("an event's spelling", function()
     end
   end)
 
-  it("never raises an error, whatever it is", function()
+  it("never raises an error, whatever it is #fuzz", function()
     local pieces = {
       "cpu",
       "/",
@@ -153,7 +153,7 @@ describe("an event's spelling", function()
       "MATCH1",
     }
     math.randomseed(6)
-    for _ = 1, 1500 do
+    for _ = 1, support.rounds(1500) do
       local text = ""
       for _ = 1, math.random(7) do
         text = text .. pieces[math.random(#pieces)]

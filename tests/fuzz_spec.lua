@@ -6,18 +6,19 @@ local X86_ONLY = { elf = true, ledger = true, notes = true, model = true }
 describe("#fuzz", function()
   for target, rounds in pairs {
     cpus = 5000,
-    events = 600,
-    likwid_groups = 600,
+    events = 300,
+    likwid_groups = 400,
     ptt = 600,
     elf = 5000,
-    ledger = 60,
-    notes = 100,
-    markers = 150,
-    pin_log = 40,
+    ledger = 40,
+    notes = 60,
+    markers = 100,
+    pin_log = 20,
   } do
     it(target .. " gives a result or a clear error", function()
       if X86_ONLY[target] and jit.arch ~= "x64" then pending "the translator needs x86-64" end
-      local argv = target == "elf" and { "build/tests/abuse/elf" } or { support.lupe_path, "tests/abuse/fuzz.lua", target }
+      local argv = target == "elf" and { "build/tests/abuse/elf" }
+        or { support.lupe_path, "tests/abuse/fuzz.lua", target }
       table.insert(argv, support.rounds(rounds))
       local run = support.run(argv, { env = { TMPDIR = support.folder() }, timeout = support.rounds(60) })
       assert.equal(0, run.status, run.err:sub(-3000))

@@ -25,7 +25,10 @@ local function run(job, line, options, env)
   local folder = support.folder()
   env = env or {}
   env.XDG_CACHE_HOME = env.XDG_CACHE_HOME or "/dev/null"
-  local done = support.run({ "bash", "-c", (line:gsub("JOB", words)), support.lupe_path }, { cwd = folder, env = env })
+  local done = support.run(
+    { "bash", "-c", (line:gsub("JOB", words)), support.lupe_path },
+    { cwd = folder, env = env }
+  )
   assert(not done.err:find "%.lua:%d", line .. "\n" .. done.err)
   return done, folder
 end
@@ -45,17 +48,19 @@ local function mounting(line)
   if support.run({ "unshare", "-rm", "mount", "-t", "tmpfs", "none", "/tmp" }).status ~= 0 then
     pending "this user can have no mount namespace"
   end
-  return ("unshare -rm bash -c %s \"$0\""):format(support.quote(line))
+  return ('unshare -rm bash -c %s "$0"'):format(support.quote(line))
 end
 
-local FULL_DISK = "mkdir d && mount -t tmpfs -o size=8k none d && echo old >d/r.json && ! cat /dev/zero 2>&- >d/fill && "
+local FULL_DISK =
+  "mkdir d && mount -t tmpfs -o size=8k none d && echo old >d/r.json && ! cat /dev/zero 2>&- >d/fill && "
 
 for _, job in ipairs(JOBS) do
   describe("lupe " .. job[1], function()
     if job.x86 and jit.arch ~= "x64" then return end
 
     it("prints the report that a full disk cannot take, and keeps the former one", function()
-      local done = run(job, mounting(FULL_DISK .. "JOB; s=$?; cat d/r.json >&2; ls -Am d >&2; exit $s"), "-o d/r.json")
+      local done =
+        run(job, mounting(FULL_DISK .. "JOB; s=$?; cat d/r.json >&2; ls -Am d >&2; exit $s"), "-o d/r.json")
       fails_with(done, "cannot write d/r.json: No space left on device\nold\nfill, r.json\n")
       assert.is_table(cjson.decode(done.out))
     end)
@@ -92,7 +97,8 @@ for _, job in ipairs(JOBS) do
 
     it("needs no temporary folder that it can write to or run from", function()
       if support.root:find "^/tmp/" then pending "the checkout is in /tmp" end
-      local line = "for t in /tmp /var/tmp /dev/shm; do mount -t tmpfs -o ro,noexec none $t || exit; done; JOB"
+      local line =
+        "for t in /tmp /var/tmp /dev/shm; do mount -t tmpfs -o ro,noexec none $t || exit; done; JOB"
       gives_result(run(job, mounting(line), "--json"))
     end)
 
@@ -106,7 +112,8 @@ end
 
 describe("a report", function()
   it("that outgrows `ulimit -f` is printed whole", function()
-    local done = run({ "perfctr -g OS -t 1ms", "sleep 0.1" }, "set -o pipefail; (ulimit -f 1; JOB) | cat", "-o r.json")
+    local done =
+      run({ "perfctr -g OS -t 1ms", "sleep 0.1" }, "set -o pipefail; (ulimit -f 1; JOB) | cat", "-o r.json")
     fails_with(done, "File too large")
     assert.is_true(#done.out > 1024)
     assert.is_table(cjson.decode(done.out))
@@ -120,9 +127,15 @@ describe("a report", function()
     end
   end)
 
-  it("keeps the permissions of the file that it replaces", function()
-    assert.equal("600\n", run(JOBS[1], "touch r.json; chmod 600 r.json; JOB; stat -c %a r.json", "-o r.json").out)
-  end)
+  it(
+    "keeps the permissions of the file that it replaces",
+    function()
+      assert.equal(
+        "600\n",
+        run(JOBS[1], "touch r.json; chmod 600 r.json; JOB; stat -c %a r.json", "-o r.json").out
+      )
+    end
+  )
 
   it("is copied into place where a file cannot be made without a name, as on NFS", function()
     local folder, draft = support.folder(), files.scratch()
@@ -131,7 +144,10 @@ describe("a report", function()
     assert.same({ "new", { "r" } }, { support.read(folder .. "/r"), files.list(folder) })
   end)
 
-  it("of any size fails on a full standard output", function()
-    fails_with(run({ "-e", "'io.write((\"x\"):rep(2^16))'" }, "JOB >/dev/full"), "No space left on device")
-  end)
+  it(
+    "of any size fails on a full standard output",
+    function()
+      fails_with(run({ "-e", "'io.write((\"x\"):rep(2^16))'" }, "JOB >/dev/full"), "No space left on device")
+    end
+  )
 end)

@@ -26,7 +26,8 @@ local function attack(scene, moment, victim, signal, endless)
   local folder, old = support.folder(), math.random(2) == 1 and OLD or nil
   local file = folder .. "/report.json"
   if old then support.write(file, old) end
-  local argv = { support.root .. "/build/tests/abuse/killer", math.floor(moment), victim, signal, support.lupe_path }
+  local argv =
+    { support.root .. "/build/tests/abuse/killer", math.floor(moment), victim, signal, support.lupe_path }
   for word in scene[1]:gmatch "%S+" do
     argv[#argv + 1] = word
   end

@@ -221,9 +221,9 @@ describe("lupe.load", function()
     end
   end)
 
-  it("gives a result that can be shown, or a clear error, whatever value is changed", function()
+  it("gives a result that can be shown, or a clear error, whatever value is changed #fuzz", function()
     math.randomseed(9)
-    for _ = 1, 300 do
+    for _ = 1, support.rounds(300) do
       local document = require("cjson").decode(stored)
       local holder, key = document, "results"
       while type(holder[key]) == "table" and next(holder[key]) and math.random() < 0.8 do

@@ -78,11 +78,11 @@ describe("a LIKWID formula", function()
     end
   end)
 
-  it("gives what Lua gives for the same arithmetic, and never raises an error", function()
+  it("gives what Lua gives for the same arithmetic, and never raises an error #fuzz", function()
     local translate = require("lupe.likwid_groups.formula").translate
     local pieces, sound = { "(", ")", "+", "*", "/", "-", "7", "2.5", "x", "x", "abs(", ",", '"', "]]" }, 0
     math.randomseed(6)
-    for _ = 1, 20000 do
+    for _ = 1, support.rounds(20000) do
       local text = ""
       for _ = 1, math.random(6) do
         text = text .. pieces[math.random(#pieces)]

@@ -149,7 +149,7 @@ describe("the launcher", function()
     support.contains(support.lupe({ "prefctr" }).err, "Did you mean perfctr?")
   end)
 
-  it("works from an installed tree that has been moved, and honours an edited module", function()
+  it("works from an installed tree that has been moved, and honours an edited module #unsanitized", function()
     local folder = support.folder()
     assert.equal(
       0,
@@ -163,7 +163,7 @@ describe("the launcher", function()
     assert.equal("edited\n", support.lupe({ "-e", "" }, moved).out)
   end)
 
-  it("serves stock luajit", function()
+  it("serves stock luajit #unsanitized", function()
     local env = {
       LUA_PATH = "build/share/lua/5.1/?.lua;build/share/lua/5.1/?/init.lua;;",
       LUA_CPATH = "build/lib/lua/5.1/?.so;;",

@@ -27,7 +27,7 @@ describe("a profile of C", function()
     assert.same({ counted.flops_dp, counted.flops_sp }, { library.flops_dp, library.flops_sp })
   end)
 
-  it("gives each function its work, calls and source", function()
+  it("gives each function its work, calls and source #unsanitized", function()
     local triad = one(p.functions, { name = "triad" })
     assert.same({ 20000, 160000 + 10 * 8, 80000 }, work(triad))
     assert.same({ 10, "kernels", line "triad loop" - 2 }, { triad.calls, triad.library, triad.line })
@@ -114,12 +114,12 @@ describe("a profile of C", function()
   end)
 end)
 
-describe("a program with damaged symbols and debugging information", function()
+describe("a program with damaged symbols and debugging information #fuzz", function()
   it("keeps its counts", function()
     local whole, copy = support.read(program "kernels"), support.folder() .. "/a.out"
     local unloaded = assert(whole:find("GCC: (", 1, true))
     math.randomseed(1)
-    for _ = 1, 10 do
+    for _ = 1, support.rounds(10) do
       local damaged = whole
       for _ = 1, 30 do
         local at = math.random(unloaded, #whole)
@@ -260,9 +260,9 @@ describe("a profile follows", function()
     end
   )
 
-  it("a program that damages its notes, or says so", function()
+  it("a program that damages its notes, or says so #fuzz", function()
     local refused = 0
-    for seed = 1, 16 do
+    for seed = 1, support.rounds(16) do
       local run = support.lupe { "profile", program "lives", "scribble", seed }
       if run.status ~= 0 then
         refused = refused + 1

@@ -80,13 +80,13 @@ void board_open(struct board *board, size_t bytes)
     board->orders.magic = BOARD_MAGIC;
 }
 
-uint64_t board_tick_scale(const struct board_orders *orders)
+uint64_t board_tick_scale(struct board_clock origin)
 {
-    if (!orders->by_counter)
+    if (!origin.ticks)
         return (uint64_t)1 << 32;
     struct board_clock now = board_both_clocks();
-    unsigned __int128 nanoseconds = now.nanoseconds - orders->origin.nanoseconds;
-    return (uint64_t)((nanoseconds << 32) / (now.ticks - orders->origin.ticks));
+    unsigned __int128 nanoseconds = now.nanoseconds - origin.nanoseconds;
+    return (uint64_t)((nanoseconds << 32) / (now.ticks - origin.ticks));
 }
 
 void *board_allocate(struct board *board, size_t bytes)

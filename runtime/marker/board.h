@@ -63,9 +63,9 @@ struct board_clock {
 
 struct board_orders {
     uint64_t magic, bytes;
-    struct board_clock origin;
-    bool by_counter; // ticks are the time-stamp counter's, else nanoseconds
-    bool by_cpu;     // keep a thread's sums apart for each CPU
+    struct board_clock origin; // zero unless by_counter
+    bool by_counter;           // ticks are the time-stamp counter's, else nanoseconds
+    bool by_cpu;               // keep a thread's sums apart for each CPU
     uint32_t turns, slots;
     uint32_t account_slot, feed_slot; // 0 for none
     uint32_t kind_count, feed_count, group_count, term_count;
@@ -97,7 +97,7 @@ struct board_region {
     uint32_t previous, parent;
     _Atomic uint32_t last_tally;
     int32_t pid, tid;
-    bool strays; // it was also open outside its parent
+    uint8_t strays; // it was also open outside its parent
     uint64_t unmatched_stops;
     char name[];
 };
@@ -129,11 +129,11 @@ bool board_has_steady_counter(void);
 struct board_clock board_both_clocks(void);
 
 // The nanoseconds in 2^32 ticks. It is a whole number, so that finding it adds no FLOP to the program's.
-uint64_t board_tick_scale(const struct board_orders *orders);
+uint64_t board_tick_scale(struct board_clock origin);
 
 static inline double board_tick_nanoseconds(const struct board_orders *orders)
 {
-    return (double)board_tick_scale(orders) / 0x1p32;
+    return (double)board_tick_scale(orders->origin) / 0x1p32;
 }
 
 // Zeroed room for a record, or NULL if the board is full.

@@ -139,7 +139,7 @@ static int join(int fd)
         return -error;
     }
     marked.board = board;
-    marked.tick_scale = board_tick_scale(&board->orders);
+    marked.tick_scale = board_tick_scale(board->orders.origin);
     marked.quiet_ticks = ((uint64_t)QUIET_NANOSECONDS << 32) / marked.tick_scale;
     marked.switch_ticks = ((uint64_t)SWITCH_NANOSECONDS << 32) / marked.tick_scale;
     marked.stale_ticks = ((uint64_t)STALE_NANOSECONDS << 32) / marked.tick_scale;

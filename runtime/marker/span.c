@@ -11,6 +11,13 @@
 
 enum { PAGE = 4096, WORD = sizeof(uint64_t) };
 
+// A sanitizer cannot know that the bytes after a name's end are not used.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define BY_BYTES true
+#else
+#define BY_BYTES false
+#endif
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "names are read a word at a time");
 
 // The next eight bytes of a name, with zeros from its end on. It reads past the end only within the page.
@@ -18,7 +25,7 @@ INLINED uint64_t next_word(const char *text)
 {
     typedef uint64_t __attribute__((aligned(1), may_alias)) loose_word;
     uint64_t word = 0;
-    if (UNLIKELY((uintptr_t)text % PAGE > PAGE - WORD)) {
+    if (UNLIKELY(BY_BYTES || (uintptr_t)text % PAGE > PAGE - WORD)) {
         for (int i = 0; i < WORD && text[i]; i++)
             word |= (uint64_t)(unsigned char)text[i] << 8 * i;
         return word;

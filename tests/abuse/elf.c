@@ -19,7 +19,8 @@ bool starts_with(const char *text, const char *start)
 
 static void damage(char *head, unsigned *seed)
 {
-    static const uint64_t edges[] = {0, 1, 3, 4095, 4096, 1U << 31, 1ULL << 46, 1ULL << 47, 1ULL << 63, -4096, -1};
+    static const uint64_t edges[] = {0,          1,          3,          4095,  4096, 1U << 31,
+                                     1ULL << 46, 1ULL << 47, 1ULL << 63, -4096, -1};
     size_t at = rand_r(seed) % HEAD_BYTES, width = 1 << rand_r(seed) % 4;
     if (rand_r(seed) % 2)
         head[at] ^= (char)(1 << rand_r(seed) % 8);
@@ -61,7 +62,8 @@ int main(int argc, char **argv)
         memcpy(head, sound, sizeof head);
         for (int left = 1 + rand_r(&seed) % 4; left > 0; left--)
             damage(head, &seed);
-        if (pwrite(fd, head, sizeof head, 0) < 0 || (round % 50 == 49 && ftruncate(fd, rand_r(&seed) % bytes) != 0))
+        if (pwrite(fd, head, sizeof head, 0) < 0 ||
+            (round % 50 == 49 && ftruncate(fd, rand_r(&seed) % bytes) != 0))
             return 2;
         loaded += loads(fd);
     }

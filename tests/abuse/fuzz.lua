@@ -4,8 +4,22 @@ local lupe = require "lupe"
 
 local SLOWEST = 5 -- seconds of CPU time
 local folder = (os.getenv "TMPDIR" or "/tmp") .. "/"
-local ODDITIES = { "\0", "\r\n", "\n", "\t", " ", "\255", "\239\187\191", "%", "%s", "-", "(", ")", '"', "]]", "\\" }
-local NUMBERS = { "0", "-1", "1.5", "1e9", "0x", "65536", "2147483648", "4294967296", ("9"):rep(20), ("9"):rep(400), "nan", "inf" }
+local ODDITIES =
+  { "\0", "\r\n", "\n", "\t", " ", "\255", "\239\187\191", "%", "%s", "-", "(", ")", '"', "]]", "\\" }
+local NUMBERS = {
+  "0",
+  "-1",
+  "1.5",
+  "1e9",
+  "0x",
+  "65536",
+  "2147483648",
+  "4294967296",
+  ("9"):rep(20),
+  ("9"):rep(400),
+  "nan",
+  "inf",
+}
 
 local function pick(list) return list[math.random(#list)] end
 
@@ -64,7 +78,8 @@ local MARKED = { "build/tests/markers/cases", "team", 2, 3 }
 local targets = {}
 
 function targets.cpus()
-  local samples = { "0,1", "0-1", "N:0-1", "S0:0@M0:1", "E:N:2:1:2", "L:N:0", "M:scatter:2", "S:balanced", "C0" }
+  local samples =
+    { "0,1", "0-1", "N:0-1", "S0:0@M0:1", "E:N:2:1:2", "L:N:0", "M:scatter:2", "S:balanced", "C0" }
   return of_text(samples, function(text)
     for _, cpu in ipairs(lupe.cpus(text, { logical = math.random(2) == 1 })) do
       assert(cpu % 1 == 0 and lupe.cpus.set(lupe.pin.allowed())[cpu], "a CPU that is not allowed")
@@ -104,23 +119,35 @@ function targets.ptt()
   local sample = "STREAMS 2\nTYPE DOUBLE\nFLOPS 1\nBYTES 16\nDESC Scale\nLOADS 1\nSTORES 1\nINSTR_LOOP 6\n"
     .. "movsd FPR2, [rip+SCALAR]\nmov GPR3, ARG7\nLOOP 1\nmovsd FPR1, [STR0 + GPR1*8] // load\nmulsd FPR1, FPR2\n"
     .. "movsd [STR1 + GPR1*8], FPR1\n"
-  return of_file("k.ptt", { sample }, function(path)
-    return lupe.json.encode(lupe.bench.describe(path)) and require("lupe.bench.listing").properties(lupe.bench.describe(path))
-  end)
+  return of_file(
+    "k.ptt",
+    { sample },
+    function(path)
+      return lupe.json.encode(lupe.bench.describe(path))
+        and require("lupe.bench.listing").properties(lupe.bench.describe(path))
+    end
+  )
 end
 
 function targets.ledger()
-  return of_memory("lupe-counts", function() return lupe.measure { "FLOPS_DP", source = "exact", run = MARKED } end)
+  return of_memory(
+    "lupe-counts",
+    function() return lupe.measure { "FLOPS_DP", source = "exact", run = MARKED } end
+  )
 end
 
 function targets.notes()
-  return of_memory("lupe-counts", function() return lupe.profile { run = { "build/tests/profile/flows" } } end)
+  return of_memory(
+    "lupe-counts",
+    function() return lupe.profile { run = { "build/tests/profile/flows" } } end
+  )
 end
 
 function targets.markers()
-  return of_memory("lupe-markers", function()
-    return lupe.measure { "OS", markers = true, cpus = pick { "N", false } or nil, run = MARKED }
-  end)
+  return of_memory(
+    "lupe-markers",
+    function() return lupe.measure { "OS", markers = true, cpus = pick { "N", false } or nil, run = MARKED } end
+  )
 end
 
 function targets.pin_log()
@@ -133,7 +160,10 @@ local taken = 0
 for seed = first, first + rounds - 1 do
   math.randomseed(seed)
   local start = os.clock()
-  local ok, problem = xpcall(round, function(raised) return lupe.errors.is(raised) and raised or debug.traceback(raised) end)
+  local ok, problem = xpcall(
+    round,
+    function(raised) return lupe.errors.is(raised) and raised or debug.traceback(raised) end
+  )
   local slow = os.clock() - start > SLOWEST
   if slow or not ok and not lupe.errors.is(problem) then
     error(("seed %d, %q: %s"):format(seed, input or "", slow and "it takes too long" or problem), 0)

@@ -1,6 +1,6 @@
-// Usage: killer MICROSECONDS VICTIM SIGNAL COMMAND... Starts the command, and after that time sends the signal
-// to the victim: `lupe`, its `group`, or its `child`. Prints how long the command ran, in microseconds.
-// It fails, and names them, if any processes are still there after a while.
+// Usage: killer MICROSECONDS VICTIM SIGNAL COMMAND... Starts the command, and after that time sends the
+// signal to the victim: `lupe`, its `group`, or its `child`. Prints how long the command ran, in
+// microseconds. It fails, and names them, if any processes are still there after a while.
 #include "runtime/clock.h"
 
 #include <errno.h>
