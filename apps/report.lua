@@ -14,22 +14,24 @@ end
 ---@type lupe.Tool
 return {
   summary = "Make one self-contained page of tables and plots from a stored result",
-  description = [[Without -o the page goes to standard output or, if that is a terminal, to RESULT.html.]],
-  usage = "[OPTIONS] RESULT.json",
+  description = [[Without -o the page goes to standard output or, if that is a terminal, to RESULT.html.
+    The results of an MPI job's ranks are merged into one, and that page is job.html.]],
+  usage = "[OPTIONS] RESULT.json...",
   options = { lupe.formats.options.output, lupe.formats.options.csv },
   examples = {
     { "lupe perfctr -g FLOPS_DP -o run.json ./a.out; lupe report run.json", "Write run.html." },
     { "lupe report run.json -o run.txt", "Get the terminal's tables back." },
+    { "lupe report out_*.json -o job.txt", "Merge what `mpirun lupe perfctr -o out_%r.json` wrote." },
   },
   main = function(options, files, tool)
-    if #files ~= 1 then
-      lupe.errors.raise("name one stored result", ("Usage: %s %s"):format(tool.command, tool.usage))
+    if #files == 0 then
+      lupe.errors.raise("name a stored result", ("Usage: %s %s"):format(tool.command, tool.usage))
     end
-    local result = lupe.load(files[1])
+    local result = files[2] and lupe.mpi.merge(files) or lupe.load(files[1])
     if options.output or options.csv then
       lupe.formats.output(options, lupe.formats.own(result))(result)
     elseif lupe.files.output_is_terminal() then
-      local path = page_beside(files[1])
+      local path = page_beside(files[2] and files[1]:gsub("[^/]*$", "job", 1) or files[1])
       result:save(path)
       print(path)
     else

@@ -56,9 +56,10 @@ static void push_environment(lua_State *L, int changes)
 static int stream_field(lua_State *L, const char *key)
 {
     lua_getfield(L, 1, key);
-    FILE **file = lua_isnil(L, -1) ? NULL : luaL_checkudata(L, -1, LUA_FILEHANDLE);
+    int descriptor = lua_isnumber(L, -1) ? (int)lua_tointeger(L, -1) : -1;
+    FILE **file = lua_isnil(L, -1) || descriptor >= 0 ? NULL : luaL_checkudata(L, -1, LUA_FILEHANDLE);
     lua_pop(L, 1);
-    return file && *file ? fileno(*file) : -1;
+    return file && *file ? fileno(*file) : descriptor;
 }
 
 // Reads path, argv and env from the table that is argument 1, and leaves their memory on the stack.
@@ -190,6 +191,21 @@ static int close_process(lua_State *L)
     return 0;
 }
 
+static int send_signal(lua_State *L)
+{
+    pid_t target = luaL_checkint(L, 1);
+    luaL_argcheck(L, target > 0, 1, "not a process");
+    return push_status(L, kill(target, luaL_checkint(L, 2)) < 0 ? -errno : 0);
+}
+
+static int block_signal(lua_State *L)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, luaL_checkint(L, 1));
+    return push_status(L, -pthread_sigmask(lua_toboolean(L, 2) ? SIG_BLOCK : SIG_UNBLOCK, &one, NULL));
+}
+
 static int raise_signal(lua_State *L)
 {
     int number = luaL_checkint(L, 1);
@@ -219,6 +235,8 @@ LUPE_BINDING(process)
         {"replace", replace},
         {"own_usage", own_usage},
         {"raise", raise_signal},
+        {"send", send_signal},
+        {"block", block_signal},
         {"fix_addresses", fix_addresses},
         {NULL, NULL},
     };

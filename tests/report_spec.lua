@@ -95,7 +95,7 @@ describe("lupe report", function()
 
   it("explains a missing operand and a truncated file, and writes nothing", function()
     local folder = stored()
-    support.contains(support.lupe({ "report" }).err, "name one stored result")
+    support.contains(support.lupe({ "report" }).err, "name a stored result")
     support.write(folder .. "/cut.json", support.read(folder .. "/run.json"):sub(1, 500))
     local run = support.lupe({ "report", "cut.json", "-o", "cut.html" }, { cwd = folder })
     support.contains(run.err, "truncated")

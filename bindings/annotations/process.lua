@@ -9,6 +9,8 @@
 ---@field own_usage fun(): number, number, integer, integer, integer, integer As an outcome's `usage`.
 ---@field raise fun(signal: integer)
 ---@field fix_addresses fun(on: boolean): boolean?, string? Turns randomization off for later commands. Gives the former state.
+---@field block fun(signal: integer, blocked: boolean) Commands inherit it, and this process still hears it while they run.
+---@field send fun(pid: integer, signal: integer): boolean?, string?, integer?
 
 ---@class lupe.core.ProcessRequest
 ---@field path string
@@ -20,7 +22,7 @@
 ---@field linger? boolean It ends with its last descendant, or else at an interruption.
 ---@field stdin? file*
 ---@field stdout? file*
----@field stderr? file*
+---@field stderr? file*|integer
 
 ---Until it is closed, the signals that this process is sent go to the command.
 ---@class lupe.core.Process

@@ -104,7 +104,7 @@ end
 
 ---@class lupe.RunOptions
 ---@field attach? fun(pid: integer) Called while the child is held before its exec.
----@field poll? fun(): number? Called while the command runs. It may return the seconds until its next call.
+---@field poll? fun(interruption?: integer): number? Called while the command runs. It may return the seconds until its next call.
 ---@field every? number Seconds between calls of `poll`.
 ---@field wrapper? boolean Leave it to the command what Ctrl-C or SIGTERM does, and return its outcome.
 
@@ -125,7 +125,7 @@ local function await(child, options)
       outcome.interruption = interruption
       return outcome
     end
-    if options.poll then pause = options.poll() end
+    if options.poll then pause = options.poll(interruption) end
   end
 end
 

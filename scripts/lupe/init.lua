@@ -19,6 +19,7 @@
 ---@field events lupe.events Searches the events that can be counted by name.
 ---@field cpus lupe.cpus Resolves a CPU list.
 ---@field pin lupe.pin Pins the calling thread, or a command.
+---@field mpi table Pins and measures MPI jobs.
 ---@field sweep lupe.sweep Clears NUMA nodes of page cache.
 ---@field doctor lupe.doctor Says what this machine can measure and set.
 ---@field validation table Checks the counters on kernels of known work.

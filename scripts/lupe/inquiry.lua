@@ -110,6 +110,9 @@ local function borrow(entry, lender, name)
     to.counts[name] = from.counts[name]
     require("lupe.fold").mark(to, name, from.quality and from.quality[name])
   end
+  for index, rank in ipairs(lender.ranks and entry.ranks or {}) do
+    rank.counts[name] = lender.ranks[index] and lender.ranks[index].counts[name]
+  end
 end
 
 ---The entry that a new metric joins, with every count that the metric reads.

@@ -91,8 +91,16 @@ local entry = record({ group = a_string, total = column }, {
   missing_in_columns = strings,
   remedies = strings,
   columns = collection("number", column),
+  ranks = collection("number", column),
 })
-local document = record({ machine = record({}, { cpu = a_string, cpu_name = a_string }) }, {
+local list_of_numbers = collection("number", a_number)
+local ranks = collection("number", record({ rank = a_number, host = a_string }, { exit = a_number }))
+local document = record({ machine = record({}, { cpu = a_string, cpu_name = a_string, host = a_string }) }, {
+  job = record({ size = a_number, hosts = a_number, ranks = ranks, lost = list_of_numbers }, {}),
+  mpi = record(
+    { rank = a_number },
+    { size = a_number, cpus = list_of_numbers, shared = collection("string", list_of_numbers) }
+  ),
   results = collection("number", entry),
   command = names,
   notices = names,
@@ -227,6 +235,9 @@ local function complete(stored)
   } do
     stored[key] = stored[key] or {}
   end
+  for _, rank in ipairs(stored.ranks or {}) do
+    rank.metrics = rank.metrics or {}
+  end
   for index = 0, #stored.columns do
     local values = stored.columns[index] or stored.total
     values.metrics = values.metrics or {}
@@ -283,10 +294,11 @@ end
 ---print(lupe.load("run.json").counts.page_faults)
 ---```
 ---@param path string A file that `-o FILE.json` or `save` wrote.
+---@param source? string Its text, if that has been read already.
 ---@return lupe.Result
-local function load(path)
+local function load(path, source)
   if type(path) ~= "string" then errors.raise "lupe.load takes the name of a file" end
-  local stored = decode(path)
+  local stored = source and assert(json.decode(source)) or decode(path)
   if type(stored.format) ~= "number" then
     errors.raise(("%s is JSON, but not a result of Lupe's: it has no format number"):format(path))
   elseif stored.format ~= 1 then

@@ -73,7 +73,7 @@ function markup.facts(result)
     { "Elapsed", result.time and text.number(result.time) .. " s" .. translated },
     { "Exit status", result.exit },
     { "CPU", machine.cpu_name or machine.cpu },
-    { "Host", machine.host },
+    result.job and require("lupe.mpi.views").facts(result)[1] or { "Host", machine.host },
     { "Kernel", machine.kernel },
     { "Lupe", machine.lupe },
   } do

@@ -259,6 +259,9 @@ local function measure_command(groups, cpus, options, mode)
   local folded = fold.run(self.plan, deliveries, { time = outcome.time, cpus = cpus, quality = quality })
   local argv = launch and table.move(launch.argv, #launch.argv - #words + 1, #launch.argv, 1, {})
   local document = { command = argv, exit = launch and outcome.status, notices = self.notices }
+  if os.getenv "OMPI_COMM_WORLD_RANK" or os.getenv "PMI_RANK" or os.getenv "SLURM_PROCID" then
+    document.mpi = require("lupe.mpi.identity").of(self.plan, cpus, mode)
+  end
   if self.markers then return self.markers:result(folded, document) end
   if mode then return mode:result(folded, document) end
   return result.of_run(self.plan, folded, document)

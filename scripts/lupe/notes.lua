@@ -31,6 +31,9 @@ end
 notes.translated =
   "Timed in the translated run, which may be slower. --native-time runs the command once more to time it."
 
+---The same of an MPI job, whose ranks cannot run twice.
+notes.translated_job = "Timed in the translated run, which may be slower."
+
 ---@type table<string, fun(mark: any): string>
 local WORDS = {
   error = function(mark) return ("sampled, with an error of %g%%"):format(("%.2g"):format(100 * mark)) end,
@@ -71,7 +74,9 @@ end
 function notes.remarks(entry, kind, name)
   if not entry.total[kind][name] then return { "Missing: " .. notes.absence(entry, name) } end
   local list, quality = {}, notes.quality(entry.total, name)
-  if notes.is_translated(entry, name) then list[1] = notes.translated end
+  if notes.is_translated(entry, name) then
+    list[1] = entry.columns[1] and entry.columns[1].rank and notes.translated_job or notes.translated
+  end
   if quality then list[#list + 1] = "* The value is " .. quality .. "." end
   if entry.missing_in_columns[name] and #entry.columns > 1 then
     list[#list + 1] = "Missing in columns: " .. notes.absence(entry, name)

@@ -14,6 +14,8 @@ local result = {}
 ---@field machine table<string, string>
 ---@field notices? string[]
 ---@field switched? boolean Whether a marked program gave the groups turns.
+---@field job? lupe.Job Of an [MPI job](mpi.md).
+---@field mpi? table Of one rank of such a job.
 ---@field results lupe.Entry[] One for each group and region.
 ---@field time? number Elapsed seconds.
 ---@field calls? integer Of a region, over all its threads.
@@ -47,8 +49,11 @@ Result.__index = Result
 ---@field remedies table<string, string> What would mend either.
 ---@field total lupe.Column
 ---@field columns lupe.Column[]
+---@field ranks? lupe.Column[] Each rank's total, in an MPI job whose ranks have several columns.
 
 ---@class lupe.Column
+---@field host? string
+---@field rank? integer
 ---@field cpu? integer
 ---@field gpu? integer
 ---@field pid? integer
@@ -113,6 +118,8 @@ local function evaluate(entry, metric, column, reasons)
   end
 end
 
+result.evaluate = evaluate
+
 ---@param entry lupe.Entry
 ---@param metric lupe.Metric
 local function add_metric(entry, metric)
@@ -124,6 +131,9 @@ local function add_metric(entry, metric)
   evaluate(entry, metric, entry.total, entry.missing)
   for _, column in ipairs(entry.columns) do
     evaluate(entry, metric, column, entry.missing[label] and {} or entry.missing_in_columns)
+  end
+  for _, rank in ipairs(entry.ranks or {}) do
+    evaluate(entry, metric, rank, {})
   end
 end
 

@@ -43,13 +43,15 @@ return function(result)
     for _, label in ipairs(entry.metric_names) do
       writers[#writers + 1] = line_writer(entry, label, "metrics")
     end
-    for index = 0, #entry.columns do
-      local column = entry.columns[index] or entry.total
+    local columns = result.job and require("lupe.mpi.views").columns_and_ranks(entry) or entry.columns
+    for index = 0, #columns do
+      local column = columns[index] or entry.total
       local start = tables.csv_line({ entry.group, entry.region or "", notes.heading(column), "" }):sub(1, -2)
       for i = 1, #writers do
         writers[i](out, start, column)
       end
     end
+    if result.job then out:put(require("lupe.mpi.views").csv(entry)) end
   end
   return out:tostring()
 end

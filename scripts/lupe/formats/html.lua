@@ -157,6 +157,7 @@ local function section(entry, index)
     values_table(entry, id),
     index <= MOST_PLOTTED and gallery(charts.of_entry(entry)) or "",
     "</div>",
+    entry.columns[1] and entry.columns[1].rank and require("lupe.mpi.views").html(entry) or "",
     columns_table(entry),
     definitions(entry),
     "</section>\n",

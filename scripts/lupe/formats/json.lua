@@ -45,6 +45,11 @@ local function entry_view(entry)
   for i, column in ipairs(entry.columns) do
     view.columns[i] = column_view(entry, column)
   end
+  view.ranks = entry.ranks and {}
+  for i, rank in ipairs(entry.ranks or {}) do
+    view.ranks[i] = column_view(entry, rank)
+  end
+  view.statistics = entry.columns[1] and entry.columns[1].rank and require("lupe.mpi.views").json(entry)
   return json.object(view, ENTRY_KEYS)
 end
 

@@ -10,6 +10,7 @@ local PAGE_WIDTH = 120
 ---@class lupe.TextLine
 ---@field name string
 ---@field kind "counts"|"metrics"
+---@field field? string It shows this field of the columns, and no count.
 ---@field source string
 ---@field notes string
 ---@field cells string[]
@@ -109,17 +110,39 @@ local function blocks(lines, headings, page)
       widths[i] = math.max(widths[i] or #headings[i], #cell)
     end
   end
-  local parts, first, used = {}, 1, margin
+  local parts, first, used, among_statistics = {}, 1, margin, false
   for i, width in ipairs(widths) do
-    -- The three statistics stay together.
-    local needed = headings[i] == "Min" and width + widths[i + 1] + widths[i + 2] + 6 or width + 2
-    if i > first and used + needed > page and headings[i] ~= "Max" and headings[i] ~= "Mean" then
+    -- The statistics stay together.
+    local needed = width + 2
+    for later = i + 1, headings[i] == "Min" and #widths or 0 do
+      needed = needed + widths[later] + 2
+    end
+    if i > first and used + needed > page and not among_statistics then
       parts[#parts + 1], first, used = block(lines, headings, first, i - 1), i, margin
     end
-    used = used + width + 2
+    used, among_statistics = used + width + 2, among_statistics or headings[i] == "Min"
   end
   parts[#parts + 1] = block(lines, headings, first, #headings)
   return table.concat(parts, "\n")
+end
+
+---The table of an MPI job, whose columns are ranks.
+---@param entry lupe.Entry
+---@param footnotes table
+---@param page integer
+---@return string
+local function job_blocks(entry, footnotes, page)
+  local headings, lines, sentences = require("lupe.mpi.views").table(entry)
+  for _, line in ipairs(lines) do
+    line.notes = line.field and "" or references(entry, line, footnotes)
+    if line.field and notes.is_translated(entry, line.field) then
+      line.notes = footnote(footnotes, notes.translated_job)
+    end
+  end
+  for i, sentence in ipairs(sentences) do
+    sentences[i] = text.wrap(text.printable(sentence), page, "  ") .. "\n"
+  end
+  return blocks(lines, headings, page) .. table.concat(sentences)
 end
 
 ---@param entry lupe.Entry
@@ -129,7 +152,10 @@ end
 local function section(entry, footnotes, page)
   local columns, shown, headings = entry.columns, { entry.total }, { "Total" }
   local title = (entry.region and "Region " .. entry.region .. ", group " or "Group ") .. entry.group
-  if #columns == 1 and (columns[1].cpu or columns[1].gpu) then
+  if columns[1] and columns[1].rank then
+    local ranks = text.counted(#(entry.ranks or columns), "rank")
+    return ("%s, over %s\n"):format(text.printable(title), ranks) .. job_blocks(entry, footnotes, page)
+  elseif #columns == 1 and (columns[1].cpu or columns[1].gpu) then
     headings[1] = notes.heading(columns[1])
   elseif #columns > MAX_THREAD_COLUMNS and columns[1].tid then
     title = ("%s, over %d threads (CSV and JSON list each)"):format(title, #columns)
@@ -148,6 +174,9 @@ return function(result)
   local banner = { { "CPU:", result.machine.cpu_name or result.machine.cpu or "unknown" } }
   if result.command then banner[#banner + 1] = { "Command:", text.command_line(result.command) } end
   if result.exit and result.exit ~= 0 then banner[#banner + 1] = { "Exit status:", tostring(result.exit) } end
+  for _, fact in ipairs(result.job and require("lupe.mpi.views").facts(result) or {}) do
+    banner[#banner + 1] = { fact[1] .. ":", fact[2] }
+  end
   local parts, footnotes = { tables.text(banner) }, {}
   local has_regions = result.results[1] and result.results[#result.results].region
   if has_regions then parts[2] = require("lupe.markers.tree").text(result, page) end

@@ -70,7 +70,10 @@ end
 local function new_table(kind, labels, columns)
   local header = { unpack(labels) }
   for _, column in ipairs(columns) do
-    header[#header + 1] = column.cpu and "HWThread " .. column.cpu or notes.heading(column)
+    header[#header + 1] = column.rank
+        and ("%s:%d:%d"):format(text.printable(column.host), column.rank, column.cpu)
+      or column.cpu and "HWThread " .. column.cpu
+      or notes.heading(column)
   end
   return { kind = kind, header = header, labels = #labels }
 end
@@ -92,23 +95,36 @@ local function add_row(rows, labels, columns, total, value_of)
 end
 
 ---@param rows lupe.LikwidTable
+---@param percentiles? boolean
 ---@return lupe.LikwidTable
-local function statistics(rows)
+local function statistics(rows, percentiles)
   local stats =
     { kind = rows.kind .. " STAT", labels = rows.labels, header = { unpack(rows.header, 1, rows.labels) } }
-  table.move({ "Sum", "Min", "Max", "Avg" }, 1, 4, rows.labels + 1, stats.header)
+  local size = percentiles and 7 or 4
+  table.move(
+    { "Sum", "Min", "Max", "Avg", "%ile 25", "%ile 50", "%ile 75" },
+    1,
+    size,
+    rows.labels + 1,
+    stats.header
+  )
   for r, row in ipairs(rows) do
-    local sum, least, greatest, count = 0, math.huge, -math.huge, 0
+    local sum, least, greatest, count, all = 0, math.huge, -math.huge, 0, {}
     for c = rows.labels + 1, #row do
       local value = row[c]
       if value then
         sum, least, greatest, count =
           sum + value, math.min(least, value), math.max(greatest, value), count + 1
+        all[count] = value
       end
     end
     local values = count > 0 and { sum, least, greatest, sum / count }
-      or { row.total or false, false, false, false }
-    stats[r] = table.move(values, 1, 4, rows.labels + 1, { row[1] .. " STAT", unpack(row, 2, rows.labels) })
+      or { row.total or false, false, false, false, false, false, false }
+    if percentiles and count > 0 then
+      values[5], values[6], values[7] = require("lupe.mpi.spread").quartiles(all)
+    end
+    stats[r] =
+      table.move(values, 1, size, rows.labels + 1, { row[1] .. " STAT", unpack(row, 2, rows.labels) })
   end
   return stats
 end
@@ -138,7 +154,9 @@ local function section_of(entry, with_statistics)
   end
   for _, rows in ipairs { raw, metrics[1] and metrics } do
     section[#section + 1] = rows
-    section[#section + 1] = (with_statistics or #columns > 1) and statistics(rows) or nil
+    section[#section + 1] = (with_statistics or #columns > 1)
+        and statistics(rows, rows == metrics and columns[1].rank ~= nil)
+      or nil
   end
   return section
 end
@@ -171,7 +189,9 @@ function counts.remarks(result)
   end
   for _, entry in ipairs(result.results) do
     local labels, shown = counts.labels(entry), entry.region or not has_regions
-    if shown and entry.time_source == "translated" then add(marks, notes.translated) end
+    if shown and entry.time_source == "translated" then
+      add(marks, result.job and notes.translated_job or notes.translated)
+    end
     for _, name in ipairs(shown and entry.count_names or {}) do
       local quality = notes.quality(entry.total, name)
       if quality then add(marks, ("The count of %s is %s."):format(labels[name][2], quality)) end

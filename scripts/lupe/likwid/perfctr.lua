@@ -58,12 +58,14 @@ end
 
 ---@param result lupe.Result
 ---@param options table
+---@param heading? fun(section: lupe.LikwidSection): string
 ---@return string
-function layout.txt(result, options)
+function layout.txt(result, options, heading)
   local parts = { options.output and banner() or "" }
   for _, section in ipairs(counts.sections(result, options)) do
     local region = section.region and ("Region %s, "):format(text.printable(section.region)) or ""
-    parts[#parts + 1] = ("%sGroup %d: %s\n"):format(region, section.number, text.printable(section.group))
+    parts[#parts + 1] = heading and heading(section)
+      or ("%sGroup %d: %s\n"):format(region, section.number, text.printable(section.group))
     for _, rows in ipairs(section) do
       parts[#parts + 1] = box(rows, options)
     end

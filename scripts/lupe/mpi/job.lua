@@ -1,0 +1,107 @@
+local command = require "lupe.command"
+local core = require "lupe.core"
+local errors = require "lupe.errors"
+local wire = require "lupe.mpi.wire"
+require "lupe.interpreted_pairs"
+
+local now = core.system.now
+
+-- Runs the launcher, collects the ranks' messages, and ends a job of which a part has failed.
+
+---@class lupe.JobOutcome
+---@field parts lupe.RankPart[] In order of arrival.
+---@field failed? lupe.RankPart The first rank that failed by itself.
+---@field status integer The launcher's.
+---@field interruption? integer
+
+local GRACE = 1 -- seconds for the other ranks to end by themselves
+local PATIENCE = 5 -- seconds of silence after which the next, harder step is taken
+local PAUSE = 0.05
+local SIGINT, SIGKILL, SIGTERM = 2, 9, 15
+
+---Gives the function that takes the next step towards the job's end, when its time has come: the programs are
+---stopped, their results come in, and then the launcher is told to finish.
+---@param launcher lupe.Launcher
+---@param state { pid: integer, heard: number, complete?: boolean, stopping?: boolean }
+---@return fun(interruption?: integer)
+local function ender(launcher, state)
+  local signals, step, since = { launcher.stop, launcher.finish, launcher.finish, SIGKILL }, 0, nil
+  return function(interruption)
+    since = since or now()
+    -- The launcher has had any other signal itself. At a second one it would leave its ranks behind.
+    if interruption and interruption ~= SIGINT and launcher.finish == SIGTERM then
+      step = math.max(step, 2)
+    end
+    if state.complete and step < 2 then
+      step = 2
+    elseif step == 0 and (interruption or now() > since + GRACE) then
+      step = 1
+    elseif step > 0 and now() > math.max(since, state.heard) + PATIENCE then
+      step = math.min(step + 1, #signals)
+    else
+      return
+    end
+    since, state.stopping = now(), true
+    core.process.send(state.pid, signals[step])
+  end
+end
+
+---Tells the rank that failed from those that were ended for it, by Lupe or by the launcher's SIGTERM.
+---@param job lupe.JobOutcome
+---@param part lupe.RankPart One with a status other than 0.
+---@param stopping? boolean
+local function assign_blame(job, part, stopping)
+  local earlier, terminated = job.failed, 128 + SIGTERM
+  if not part.failure and (stopping or job.interruption or earlier and part.exit == terminated) then
+    part.stopped = true
+  elseif earlier and earlier.exit == terminated then
+    job.failed, earlier.stopped = part, true
+  else
+    job.failed = earlier or part
+  end
+end
+
+---@param launch lupe.Launch
+---@param launcher lupe.Launcher
+---@param token string
+---@param size integer
+---@return lupe.JobOutcome
+return function(launch, launcher, token, size)
+  local job, state, shapes = { parts = {} }, { heard = 0 }, {}
+  local receive = wire.receiver(token, function(text) io.stderr:write(text) end, function(rank, message)
+    local part = require("lupe.mpi.parts").unpack(message, shapes)
+    part.rank, job.parts[#job.parts + 1] = rank, part
+    if part.exit ~= 0 then assign_blame(job, part, state.stopping) end
+    state.heard, state.complete = now(), #job.parts >= size
+  end)
+  local pipe, writer = core.pipe.open()
+  if not pipe then return errors.raise("cannot make a pipe: " .. writer) end
+  local end_job, open = ender(launcher, state), true
+  local function poll(interruption)
+    job.interruption = interruption
+    local piece = open and pipe:read(PAUSE)
+    open = piece and true or false
+    if piece then receive(piece) end
+    if job.failed or interruption then end_job(interruption) end
+    return open and 0 or PAUSE
+  end
+  launch.stderr = writer
+  core.process.block(SIGINT, true) -- at Ctrl-C a launcher would kill the ranks before they could report
+  errors.ensure(function()
+    local outcome = command.run(
+      launch,
+      { wrapper = true, every = 0, poll = poll, attach = function(pid) state.pid = pid end }
+    )
+    job.status, job.interruption = outcome.status, outcome.interruption
+    local piece, deadline = pipe:read(0), now() + PATIENCE -- what the job left running may hold the pipe
+    while piece and piece ~= "" and now() < deadline do
+      receive(piece)
+      piece = pipe:read(0)
+    end
+    receive()
+  end, function()
+    pipe:close()
+    core.process.block(SIGINT, false)
+  end)
+  return job
+end

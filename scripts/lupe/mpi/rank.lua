@@ -1,0 +1,82 @@
+local command = require "lupe.command"
+local core = require "lupe.core"
+local errors = require "lupe.errors"
+local launchers = require "lupe.mpi.launchers"
+local placement = require "lupe.mpi.placement"
+local wire = require "lupe.mpi.wire"
+
+-- What the launcher starts in place of each rank: it pins and measures the program, and sends one message home.
+
+local OWN_FAILURE, SIGINT = 125, 2
+local LONGEST_HOLD = 60
+
+---@param orders table<string, string[]>
+---@return lupe.MpiOptions
+local function options_of(orders)
+  local options = { unpack(orders.group or {}) }
+  for _, key in ipairs { "threads", "distance", "per_domain", "pin", "skip", "source" } do
+    options[key] = orders[key] and orders[key][1]
+  end
+  for _, key in ipairs { "force", "logical", "markers" } do
+    options[key] = orders[key] and true
+  end
+  options.run, options.env = orders.run, {}
+  for _, setting in ipairs(orders.env or {}) do
+    local name, value = setting:match "^([^=]*)=(.*)$"
+    options.env[name or setting] = value or false
+  end
+  return options
+end
+
+---@param options lupe.MpiOptions
+---@param place integer From 0.
+---@param neighbours integer With this rank.
+---@return table message
+local function run_program(options, place, neighbours)
+  local pattern, env = placement.pattern(options), assert(options.env)
+  local cpus = placement.of_node(pattern, neighbours)[place + 1]
+  if env.OMP_NUM_THREADS == nil then env.OMP_NUM_THREADS = pattern.threads end
+  if not options[1] then
+    local launch = command.resolve(options.run, env)
+    local notices = { require("lupe.pin").command(launch, cpus, options.skip) }
+    local exit = command.run(launch, { wrapper = true }).status
+    return { exit = exit, cpus = cpus, notices = notices, command = options.run }
+  end
+  local request = { run = options.run, env = env, cpus = cpus, wrapper = true, quiet = true, unpack(options) }
+  request.skip, request.source, request.markers = options.skip, options.source, options.markers
+  return require("lupe.mpi.parts").pack(require "lupe.measure"(request))
+end
+
+---@param words string[] The orders.
+---@return integer status
+return function(words)
+  local orders = wire.orders(words)
+  if not (orders.launcher and orders.token) then errors.raise "only lupe mpirun itself starts a rank" end
+  local launcher, options = launchers.load(orders.launcher[1]), options_of(orders)
+  local rank, place, neighbours = launcher.place()
+  if not (rank and place and neighbours) then
+    errors.raise(
+      ("the launcher has not told this rank its place, as %s would"):format(orders.launcher[1]),
+      "Name its kind with -mpi."
+    )
+  end
+  core.process.block(SIGINT, false) -- it was blocked for the launcher alone
+  local vigil = assert(core.vigil.open()) -- from here on, signals end the program and not this process
+  local done, message = pcall(function()
+    if orders.probe then return { exit = 0, room = { placement.room(placement.pattern(options)) } } end
+    return run_program(options, place --[[@as integer]], neighbours --[[@as integer]])
+  end)
+  if not done then
+    local problem = errors.is(message) and message or {}
+    message = { exit = problem.status or OWN_FAILURE, failure = errors.cause(message), hint = problem.hint }
+  end
+  message.host = core.system.identity().host
+  wire.send(orders.token[1], rank --[[@as integer]], message)
+  -- Once a rank has failed, a launcher may kill the others and their results. So it learns of that last.
+  local deadline = core.system.now() + LONGEST_HOLD
+  while message.exit ~= 0 and core.system.now() < deadline do
+    if select(2, vigil:wait(1)) == launcher.finish then break end
+  end
+  vigil:close()
+  return message.exit
+end
