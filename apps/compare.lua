@@ -94,12 +94,12 @@ return {
     end
     local renderers = require "lupe.compare.formats"
     local deliver = lupe.formats.output(options, renderers)
+    local request = table.move(operands, 1, #operands, 1, { wrapper = true })
     for key, value in pairs(options) do
-      operands[key] = key ~= "output" and key ~= "csv" and key ~= "json" and value or nil
+      request[key] = key ~= "output" and key ~= "csv" and key ~= "json" and value or nil
     end
-    operands.fail_above, operands.fail_below = by_name(options.fail_above), by_name(options.fail_below)
-    operands.wrapper = true
-    local comparison = lupe.compare(operands)
+    request.fail_above, request.fail_below = by_name(options.fail_above), by_name(options.fail_below)
+    local comparison = lupe.compare(request)
     deliver(comparison)
     if options.output and comparison.exit ~= 0 then io.stderr:write(renderers.txt(comparison)) end
     return comparison.exit

@@ -192,6 +192,7 @@ int process_start(struct process *process, const struct process_request *request
     if (process->slot < 0)
         return process->slot;
     process->open = true;
+    process->child_news = relay_child_news();
     // Orphans come to this process and not to init, so that what they used is counted.
     if (open_processes++ == 0)
         prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -115,6 +115,16 @@ describe("lupe tree", function()
     assert.equal(cjson.null, named.family_sanitized.utime)
   end)
 
+  it(
+    "follows the commands of a Lupe script",
+    function()
+      assert.equal(
+        0,
+        select(2, tree { support.lupe_path, "-e", 'lupe.measure { "OS", run = { "ls" } }' }).ls.exit
+      )
+    end
+  )
+
   it("refuses to start the command under another tracer", function()
     local run = support.lupe({ "tree", "echo", "ran" }, { through = { "strace", "-f", "-o", "/dev/null" } })
     assert.same({ 125, "" }, { run.status, run.out })
@@ -134,6 +144,20 @@ describe("lupe tree", function()
     assert.near(flops[3] / total.elapsed / 1e6, total.metrics["DP [MFLOP/s]"], 1e-6)
     assert.equal(cjson.null, document.processes[2].minflt)
     assert.equal(2, #tree({ "-s", "m?tr*", "sh", "-c", script, matrix }).processes)
+  end)
+
+  it("gives each process the counts of its threads' events", function()
+    local document, named = tree { "-g", "OS", "sh", "-c", '"$0" threads; "$0" uneven', family }
+    if not document.results[1].total.counts.cpu_migrations or not named.heavy.counts.cpu_migrations then
+      return pending "software events cannot be counted by thread here"
+    end
+    local sum = 0
+    for _, process in ipairs(document.processes) do
+      sum = sum + process.counts.cpu_migrations
+    end
+    assert.equal(document.results[1].total.counts.cpu_migrations, sum)
+    assert.equal(named.heavy.minflt + named.heavy.majflt, named.heavy.counts.page_faults)
+    assert.equal("CPU utilization [%]", document.timeline.metrics[1].name)
   end)
 
   it("gives IPC and top-down by default where the hardware has them", function()

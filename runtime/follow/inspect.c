@@ -106,6 +106,13 @@ static enum follow_program kind_of_file(const char *path)
     return kind;
 }
 
+// Lupe links ptrace, but seldom needs it, and scripts that run a suite are well worth following.
+static bool is_own(const struct stat *file)
+{
+    struct stat own;
+    return stat("/proc/self/exe", &own) == 0 && own.st_dev == file->st_dev && own.st_ino == file->st_ino;
+}
+
 enum follow_program inspect_program(pid_t pid)
 {
     static struct known {
@@ -125,7 +132,8 @@ enum follow_program inspect_program(pid_t pid)
     struct known *entry = &known[file.st_ino % KNOWN_PROGRAMS];
     if (entry->device != file.st_dev || entry->inode != file.st_ino ||
         entry->changed.tv_sec != file.st_ctim.tv_sec || entry->changed.tv_nsec != file.st_ctim.tv_nsec)
-        *entry = (struct known){file.st_dev, file.st_ino, file.st_ctim, kind_of_file(path)};
+        *entry = (struct known){file.st_dev, file.st_ino, file.st_ctim,
+                                is_own(&file) ? FOLLOW_PLAIN : kind_of_file(path)};
     return entry->kind;
 }
 

@@ -30,7 +30,7 @@ struct task {
 };
 
 static struct task *tasks; // by id; only the pages in use take memory
-static pid_t highest_id;
+static pid_t lowest_id = MOST_IDS, highest_id;
 static uint32_t births;
 static int log_file;
 static volatile sig_atomic_t stopping;
@@ -54,6 +54,7 @@ static void add_task(pid_t id, struct process *process, int64_t now)
 {
     tasks[id] = (struct task){.process = process, .start = now};
     process->record.threads++;
+    lowest_id = id < lowest_id ? id : lowest_id;
     highest_id = id > highest_id ? id : highest_id;
 }
 
@@ -197,7 +198,7 @@ static void on_death(const siginfo_t *info, const struct rusage *usage, int64_t 
 static void put_survivors(void)
 {
     int64_t now = clock_nanoseconds(CLOCK_MONOTONIC);
-    for (pid_t id = 1; id <= highest_id; id++) {
+    for (pid_t id = lowest_id; id <= highest_id; id++) {
         struct process *process = tasks[id].process;
         if (process && process->record.threads > 1)
             put_thread(id, now);
@@ -215,8 +216,25 @@ static void ask_to_stop(int number)
     stopping = number;
 }
 
+// Tasks wait for the tracer. From Linux 6.12 on, a short time slice lets it go first on a busy CPU.
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes;
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0)
+        return;
+    attributes.runtime = 100000; // nanoseconds
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 void tracer_prepare(int log)
 {
+    ask_for_short_slices();
     log_file = log;
     tasks = needed(calloc(MOST_IDS, sizeof *tasks));
     sigaction(TRACER_STOP_SIGNAL, &(struct sigaction){.sa_handler = ask_to_stop}, NULL);

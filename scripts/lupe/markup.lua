@@ -56,14 +56,14 @@ function markup.plain_table(rows)
   for r, row in ipairs(rows) do
     body[r] = {}
     for c, cell in ipairs(row) do
-      body[r][c] = type(cell) == "string" and markup.escape(cell) or markup.number(cell or nil)
+      body[r][c] = type(cell) == "string" and markup.escape(cell) or markup.number(tonumber(cell))
     end
   end
   return markup.table(rows.header, { body })
 end
 
 ---The line of facts under a result's heading.
----@param result lupe.Result
+---@param result lupe.Result|{ machine: table, results: table }
 ---@return string
 function markup.facts(result)
   local machine, items, first = result.machine, {}, result.results[1]

@@ -88,9 +88,9 @@ function Run:adopt(plan)
     if (refusal.remedy or ""):find "%-%-native%-time" then refusal.remedy = nil end
   end
   -- Without the kernel's records of threads the counters would want a tracer, and a task can have only one.
-  for _, request in ipairs(plan.requests) do
-    self.per_thread = self.per_thread
-      or request.source.name == "hardware" and require("lupe.perf.threads").supported()
+  for _, request in ipairs(self.refusal and {} or plan.requests) do
+    local counts_events = request.source.observes and request.required[1]
+    self.per_thread = self.per_thread or counts_events and require("lupe.perf.threads").supported()
   end
 end
 

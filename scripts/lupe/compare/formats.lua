@@ -223,6 +223,9 @@ local function plots_of(comparison)
       runs[i].x[r], runs[i].y[r] = run.round, run[name] or false
     end
   end
+  if name:find "%f[%a]time$" then
+    runs.y_label, means.y_label = "Seconds", "Seconds"
+  end
   local size = { width = 600, height = 200 }
   return '<section><div class="plots">'
     .. plot(means):svg(size)
@@ -257,7 +260,8 @@ function formats.csv(comparison)
   table.move({ "source", "note" }, 1, 2, #rows.header + 1, rows.header)
   for _, subject in ipairs(comparison.commands) do
     for _, name in ipairs(comparison.names[1] and comparison.names or { "time" }) do
-      local row, value = { subject.name, subject.file or "", #subject.failures, name }, subject.metrics[name]
+      local value = subject.metrics[name]
+      local row = { subject.name, subject.file or "", #subject.failures, name } ---@type (string|number|false)[]
       for i, key in ipairs(VALUE_KEYS) do
         row[4 + i] = value and value[key] or false
       end

@@ -120,6 +120,28 @@ local function metric_values(self, planned, metric)
   return any and not is_only_time and values or nil
 end
 
+---Short intervals share the value of the span that they make up.
+---@param samples lupe.TreeSample[]
+---@param index integer Of the CPU.
+---@return (number|false)[]
+local function busy_shares(samples, index)
+  local shares, from, least, last = {}, samples[0], FEWEST_TICKS * tasks.tick, samples[#samples]
+  for i, new in ipairs(samples) do
+    local span = new.at - from.at
+    if new == last or span >= least and last.at - new.at >= least then
+      local busy = span >= least
+        and new.busy[index]
+        and from.busy[index]
+        and new.busy[index] - from.busy[index]
+      for j = #shares + 1, i do
+        shares[j] = busy and math.floor(math.max(0, math.min(busy / span, 1)) * 1000 + 0.5) / 1000 or false
+      end
+      from = new
+    end
+  end
+  return shares
+end
+
 ---@param outcome lupe.Outcome
 ---@return lupe.TreeTimeline
 function Recorder:finish(outcome)
@@ -132,18 +154,7 @@ function Recorder:finish(outcome)
     timeline.at[i] = math.floor(new.at * 1e6 + 0.5) / 1e6
   end
   for c, cpu in ipairs(self.cpus) do
-    local busy, from = {}, samples[0]
-    for i, new in ipairs(samples) do -- short intervals share the value of the span that they make up
-      if new.at - from.at >= FEWEST_TICKS * tasks.tick or i == #samples then
-        local known = new.at - from.at >= FEWEST_TICKS * tasks.tick and new.busy[c] and from.busy[c]
-        local share = known and math.max(0, math.min((new.busy[c] - from.busy[c]) / (new.at - from.at), 1))
-        for j = #busy + 1, i do
-          busy[j] = share and math.floor(share * 1000 + 0.5) / 1000 or false
-        end
-        from = new
-      end
-    end
-    timeline.cpus[c] = { cpu = cpu, busy = busy }
+    timeline.cpus[c] = { cpu = cpu, busy = busy_shares(samples, c) }
   end
   local seen = {}
   for _, planned in ipairs(self.plan.groups) do

@@ -154,7 +154,7 @@ function outline.usage(lines)
     local unknown = total.processes == 1 and not first.utime and {} or total
     rows[i] = {
       line.label .. (total.incomplete and " *" or ""),
-      line.members[2] and "" or first.tid or first.pid,
+      line.members[2] and "" or tostring(first.tid or first.pid),
       fixed(first.start),
       fixed(total.elapsed),
       fixed(unknown.utime),

@@ -88,12 +88,13 @@ function pictures.plots(tree)
         and { steps(tree, metric.values), title = metric.name }
       or nil
   end
+  local plots = {}
   for i, options in ipairs(list) do
     options.x_label, options.x_range = "Seconds", { 0, length_of(tree) }
-    list[i] = plot(options)
+    plots[i] = plot(options)
   end
-  list[#list + 1] = stack[1] and plot(stack)
-  return list
+  plots[#plots + 1] = stack[1] and plot(stack)
+  return plots
 end
 
 ---A bar of the chart: for each cell, a level from 0 to 1, or nil.

@@ -73,7 +73,9 @@ function totals.merge(sum, part)
   for name, count in pairs(sum.counts or {}) do
     local other = part.counts and part.counts[name]
     sum.counts[name] = quantities[name] and quantities[name].mean and other or plus(count, other)
-    if part.quality then fold.mark(sum, name, part.quality[name]) end
+    if part.quality then
+      fold.mark(sum --[[@as lupe.Column]], name, part.quality[name])
+    end
   end
 end
 
