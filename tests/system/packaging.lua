@@ -66,7 +66,9 @@ describe("a clone, built with clang and installed in a home folder", function()
         trap 'tmux kill-server' EXIT
         SHELL=/bin/sh tmux new-session -d -x 150 '%s'
         tmux send-keys '%s' Enter; sleep 2
-        for word in 'lupe perfc' --nativ '-g FLOPS_D' '-o only' whoam; do tmux send-keys -l -- "$word"; tmux send-keys Tab; sleep 1; done
+        for word in 'lupe perfc' --nativ '-g FLOPS_D' '-o only' whoam; do
+          tmux send-keys -l -- "$word"; tmux send-keys Tab; sleep 1
+        done
         tmux capture-pane -p]]):format(tree, shell, start))
       support.contains(screen, "lupe perfctr --native-time -g FLOPS_DP -o only-file.json whoami")
     end)
