@@ -178,6 +178,9 @@ describe("a family", function()
               used[event] = true
             end
           end
+          for _, rule in pairs(kind.family.fallbacks) do
+            used[rule] = true
+          end
           for name, event in pairs(kind.family.events) do
             assert(used[name] or not event, cpu.id .. " does not use " .. name)
           end
@@ -238,6 +241,26 @@ describe("the encodings", function()
     assert.equal("", table.concat(differences, "\n"))
     assert.same({}, unused(LIBPFM_EXCEPTIONS))
     assert.is_true(compared > 600)
+  end)
+
+  it("that come from libpfm4 count what the vendor's list means by the name", function()
+    local harmless = { "^O[CF]", "PREC_DIST$", "^EXE.AMX_BUSY$" } -- off-core responses, and spare bits or codes
+    for key, list in pairs { ["GenuineIntel-6-8F-8"] = "intel/SPR", ["GenuineIntel-6-6A-6"] = "intel/ICX" } do
+      need(list)
+      local compared = 0
+      for _, theirs in ipairs(vendor_lists.read(DATA .. list, key)) do
+        local skipped = theirs.pmu ~= "cpu"
+        for _, pattern in ipairs(harmless) do
+          skipped = skipped or theirs.name:find(pattern)
+        end
+        local ours = not skipped and require("lupe.events").resolve(theirs.name, { key = key })
+        if ours then
+          assert.equal(bits(theirs.terms):gsub("frontend", "offcore_rsp"), bits(ours[1].terms), theirs.name)
+          compared = compared + 1
+        end
+      end
+      assert.is_true(compared > 150)
+    end
   end)
 
   -- libpfm's names for AMD are not Linux's, so a mask is held against all the bits that it knows for the code.

@@ -111,6 +111,25 @@ describe("packing", function()
     assert.equal(4 * 8, seen)
   end)
 
+  it("counts top-down on general counters where the slots are hidden", function()
+    local rates = { [0x1A4] = 1000, [0x2C2] = 400, [0x19C] = 210, [0x10AD] = 10, [0x2A4] = 300 }
+    rates[0x1C2], rates[0x8A4], rates[0x10A4], rates[0x600019C] = 50, 70, 180, 20
+    local metrics =
+      kernel.machine("guest", { rates = { cpu = rates } }):perfctr({ "-g", "TMA_L2", "true" }).total.metrics
+    for label, percent in pairs {
+      Retiring = 40,
+      ["Front End"] = 20,
+      ["Back End"] = 30,
+      Speculation = 10,
+      ["Heavy operations"] = 5,
+      ["Branch mispredicts"] = 7,
+      ["Memory bound"] = 18,
+      ["Fetch latency"] = 11,
+    } do
+      assert.near(percent, metrics[label .. " [%]"], 0.01, label)
+    end
+  end)
+
   it("counts generic events on a CPU that it does not know", function()
     local machine = kernel.machine("unknown", { rates = { cpu = { [0] = 1, 2, [4] = 5, [5] = 1 } } })
     local entry, document = machine:perfctr { "-g", "BRANCH", "true" }

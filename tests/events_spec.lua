@@ -243,7 +243,7 @@ describe("the bits of an event", function()
   it(
     "are withheld where a hypervisor hides the slots counter",
     function()
-      support.contains(codes(intel "GenuineIntel 6 143", "slots_retiring"), "offers no slots event here")
+      support.contains(codes(intel "GenuineIntel 6 143", "topdown-retiring"), "offers no slots event here")
     end
   )
 

@@ -188,8 +188,9 @@ end
 ---@param kind lupe.CoreKind
 ---@param rule lupe.Rule
 ---@param facts lupe.CpuFacts
+---@param instead? table<string, lupe.Rule> Rules that take the place of events and quantities.
 ---@return lupe.Recipe
-local function bind(kind, rule, facts)
+local function bind(kind, rule, facts, instead)
   local events, listed, current, formula = {}, {}, {}, as_function(rule)
   local substitute
   local function list(event)
@@ -200,6 +201,9 @@ local function bind(kind, rule, facts)
   local readers = setmetatable({}, {
     __index = function(readers, name)
       local event, other = families.event(kind, name), kind.family.quantities[name]
+      if instead and instead[name] then
+        event, other = nil, instead[name]
+      end
       if not event and not other then
         errors.raise(("the CPU family %s reads '%s', which it does not define"):format(kind.family.id, name))
       end
@@ -258,7 +262,11 @@ function families.recipe_on(kind, name, target)
     if not problem then return recipe end
     refusal = refusal or problem
   end
-  return nil, refusal
+  local fallback = next(family.fallbacks)
+    and bind(kind, family.fallbacks[name] or choices[1], facts_of(target), family.fallbacks)
+  if not fallback or obstacle(fallback) then return nil, refusal end
+  fallback.substitute = choices.substitute or fallback.substitute
+  return fallback
 end
 
 ---The sum of one recipe for each kind of core. What they share, as a memory controller, counts once.

@@ -17,6 +17,7 @@ local family_files = {}
 ---@field aliases? table<string, string> LIKWID's names for events, where they are not the vendor's.
 ---@field events? table<string, table|false> Terms, and the other fields of a lupe.Event, by the vendor's name.
 ---@field quantities? table<string, lupe.Rule|false>
+---@field fallbacks? table<string, lupe.Rule> For events and quantities, where the kernel withholds a rule's events.
 ---@field lacks? table<string, string> Why a quantity cannot be had.
 
 ---How a quantity is counted: an event's name; a table of weights by name; a function of the counts by name and
@@ -29,6 +30,7 @@ local family_files = {}
 ---@field name string
 ---@field events table<string, table|false>
 ---@field quantities table<string, lupe.Rule|false>
+---@field fallbacks table<string, lupe.Rule>
 ---@field lacks table<string, string>
 ---@field aliases table<string, string>
 
@@ -44,6 +46,7 @@ local KEYS = {
   aliases = "table",
   events = "table",
   quantities = "table",
+  fallbacks = "table",
   lacks = "table",
 }
 
@@ -80,11 +83,10 @@ local function merge(family, definition, seen)
       merge(family, run(path_of(id)), seen)
     end
   end
-  for name, event in pairs(definition.events or {}) do
-    family.events[name] = event
-  end
-  for name, spelled in pairs(definition.aliases or {}) do
-    family.aliases[name] = spelled
+  for _, key in ipairs { "events", "aliases", "fallbacks" } do
+    for name, value in pairs(definition[key] or {}) do
+      family[key][name] = value
+    end
   end
   for name, reason in pairs(definition.lacks or {}) do
     family.quantities[name], family.lacks[name] = nil, reason
@@ -111,6 +113,7 @@ function family_files.load(id)
   local own = run(path_of(id))
   local family = { id = id, name = own.name or id, events = {}, quantities = {}, lacks = {}, aliases = {} }
   family.cpus, family.kinds, family.likwid, family.libpfm = own.cpus, own.kinds, own.likwid, own.libpfm
+  family.fallbacks = {}
   merge(family, own, { [id] = true })
   loaded[id] = family
   return family

@@ -39,6 +39,10 @@ local MODELS = {
     cpu = { "GenuineIntel", 6, 0x6A, 6 },
     pmus = { cpu = { 4, INTEL, counters = 8, events = TOPDOWN } },
   },
+  guest = { -- a Sapphire Rapids whose hypervisor hides the slots
+    cpu = { "GenuineIntel", 6, 0x8F, 8 },
+    pmus = { cpu = { 4, INTEL, counters = 8, events = { instructions = "event=0xc0" } } },
+  },
   alderlake = {
     cpu = { "GenuineIntel", 6, 0x97, 2 },
     sockets = 1,

@@ -28,11 +28,19 @@ return {
     ["topdown-br-mispredict"] = metric("topdown-br-mispredict", 0x85),
     ["topdown-fetch-lat"] = metric("topdown-fetch-lat", 0x86),
     ["topdown-mem-bound"] = metric("topdown-mem-bound", 0x87),
+    ["UOPS_RETIRED.HEAVY"] = { event = 0xC2, umask = 0x01 },
+    ["TOPDOWN.BR_MISPREDICT_SLOTS"] = { event = 0xA4, umask = 0x08 },
+    ["TOPDOWN.MEMORY_BOUND_SLOTS"] = { event = 0xA4, umask = 0x10 },
+  },
+  fallbacks = {
+    ["topdown-heavy-ops"] = "UOPS_RETIRED.HEAVY",
+    ["topdown-br-mispredict"] = "TOPDOWN.BR_MISPREDICT_SLOTS",
+    ["topdown-fetch-lat"] = { frontend_stall_cycles = 6 },
+    ["topdown-mem-bound"] = "TOPDOWN.MEMORY_BOUND_SLOTS",
   },
   aliases = {
     ARITH_FPDIV_COUNT = "ARITH.DIV_ACTIVE:u0x01:e1",
     ARITH_IDIV_COUNT = "ARITH.DIV_ACTIVE:u0x08:e1",
-    ARITH_IDIV_ACTIVE = "ARITH.DIV_ACTIVE:u0x08", -- libpfm 4.13 leaves out its counter mask
     L2_REQUEST_ALL = "L2_RQSTS.REFERENCES",
     L2_REQUEST_MISS = "L2_RQSTS.MISS",
     OFFCORE_RESPONSE_0_OPTIONS = "cpu/event=0x2A,umask=0x01/",

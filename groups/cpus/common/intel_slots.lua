@@ -11,9 +11,20 @@ return {
     ["topdown-bad-spec"] = metric("topdown-bad-spec", 0x81),
     ["topdown-fe-bound"] = metric("topdown-fe-bound", 0x82),
     ["topdown-be-bound"] = metric("topdown-be-bound", 0x83),
+    ["TOPDOWN.SLOTS_P"] = { event = 0xA4, umask = 0x01 },
+    ["TOPDOWN.BACKEND_BOUND_SLOTS"] = { event = 0xA4, umask = 0x02 },
+    ["IDQ_UOPS_NOT_DELIVERED.CORE"] = { event = 0x9C, umask = 0x01 },
     ["INT_MISC.UOP_DROPPING"] = { event = 0x0D, umask = 0x10 },
     ["UOPS_RETIRED.SLOTS"] = { event = 0xC2, umask = 0x02 },
     ["BR_INST_RETIRED.COND"] = { event = 0xC4, umask = 0x11 },
+  },
+  -- Most hypervisors hide the slots counter and its register. General counters count the same slots.
+  fallbacks = {
+    slots = "TOPDOWN.SLOTS_P",
+    ["TOPDOWN.SLOTS"] = "TOPDOWN.SLOTS_P",
+    ["topdown-retiring"] = "UOPS_RETIRED.SLOTS",
+    ["topdown-fe-bound"] = "IDQ_UOPS_NOT_DELIVERED.CORE",
+    ["topdown-be-bound"] = "TOPDOWN.BACKEND_BOUND_SLOTS",
   },
   quantities = {
     uops_retired = "UOPS_RETIRED.SLOTS",

@@ -7,6 +7,29 @@ local libpfm = {}
 local UNITS = { cbo = "cbox", ubo = "ubox", sbo = "sbox" }
 local PRIVILEGE_AND_ENABLE = 0x530000 -- the kernel sets these bits itself
 
+local ICE_LAKE = {
+  ["TOPDOWN:BACKEND_BOUND_SLOTS"] = { event = 0xA4, umask = 0x02 },
+  ["TOPDOWN:BR_MISPREDICT_SLOTS"] = { event = 0xA4, umask = 0x08 },
+  ["MEM_LOAD_MISC_RETIRED:UC"] = { event = 0xD4, umask = 0x04 },
+}
+
+---Intel's codes, by table, where those of libpfm 4.13 would count something else.
+local CORRECTIONS = {
+  icl = ICE_LAKE,
+  icx = ICE_LAKE,
+  spr = {
+    ["TOPDOWN:BACKEND_BOUND_SLOTS"] = { event = 0xA4, umask = 0x02 },
+    ["TOPDOWN:BAD_SPEC_SLOTS"] = { event = 0xA4, umask = 0x04 },
+    ["TOPDOWN:BR_MISPREDICT_SLOTS"] = { event = 0xA4, umask = 0x08 },
+    ["TOPDOWN:MEMORY_BOUND_SLOTS"] = { event = 0xA4, umask = 0x10 },
+    ["INT_MISC:UNKNOWN_BRANCH_CYCLES"] = { event = 0xAD, umask = 0x40, config1 = 7 },
+    ["ARITH:IDIV_ACTIVE"] = { event = 0xB0, umask = 0x08, cmask = 1 },
+    ["ARITH:INT_DIVIDER_ACTIVE"] = { event = 0xB0, umask = 0x08, cmask = 1 },
+    ["UOPS_RETIRED:MS"] = { event = 0xC2, umask = 0x04, config1 = 8 },
+    ["MEM_TRANS_RETIRED:STORE_SAMPLE"] = { event = 0xCD, umask = 0x02 },
+  },
+}
+
 ---The class of PMU that a table serves.
 ---@param name string
 ---@return string
@@ -32,6 +55,10 @@ function libpfm.terms(name, table_name)
   else
     terms.edge, terms.any, terms.inv, terms.cmask = field(18, 1), field(21, 1), field(23, 1), field(24, 8)
     terms.event, terms.config1 = terms.event + (table_name:find "^amd" and high % 16 * 0x100 or 0), extra
+  end
+  local corrected = (CORRECTIONS[table_name] or {})[name:upper():gsub("%.", ":"):match "^[^:]*:?[^:]*"]
+  for term, value in pairs(corrected or {}) do
+    terms[term] = value
   end
   for term, value in pairs(terms) do
     terms[term] = (value ~= 0 or term == "event") and value or nil
