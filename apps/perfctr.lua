@@ -39,7 +39,7 @@ return {
     { "-c --cpus", value = "LIST", help = "Count all that runs on these CPUs, not just the command" },
     { "--system-wide", help = "Count all that runs on every CPU, or on those of -C" },
     { "-p --perfpid --pid", value = "PID", convert = lupe.options.pid, help = "Count a running process" },
-    { "-S --stethoscope", value = "TIME", convert = duration, help = "Count for this long, with no command" },
+    { "-S --stethoscope", value = "TIME", convert = duration, help = "Count whole CPUs for this long" },
     { "-t --timeline", value = "TIME", convert = duration, help = "Write a sample after each such interval" },
     { "-T --rotate", value = "TIME", convert = duration, help = "Count one group at a time, each this long" },
     { "--per-thread", help = "Give each thread a column, whatever that costs" },

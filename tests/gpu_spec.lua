@@ -97,6 +97,21 @@ describe("lupe perfctr -W", function()
     support.contains(entry.columns[2].quality["GPU energy [J]"].substitute, "power readings")
   end)
 
+  it("keeps each GPU's column in a timeline, under rotation and for a given time", function()
+    local function check(entry)
+      assert.same({ 0, 1 }, { entry.columns[1].gpu, entry.columns[2].gpu })
+      assert.near(200, entry.columns[2].metrics["GPU power [W]"], 40)
+      assert.near(300, entry.total.metrics["GPU power [W]"], 60)
+    end
+    local function run(...) return support.perfctr({ "-W", "ENERGY", ... }, with "HA") end
+    check(run("-C", "N:0", "-t", "200ms", "sleep", "0.25").timeline[1])
+    check(run("-W", "MEM", "-T", "200ms", "sleep", "0.25").results[1])
+    check(run("-S", "200ms").results[1])
+    local csv = support.lupe({ "perfctr", "-W", "ENERGY", "-t", "10ms", "-O", "true" }, with "HA")
+    support.contains(csv.out, ",GPU_ENERGY,GPU 1,,")
+    support.contains(csv.err, "period of 0.1 s")
+  end)
+
   it("gives memory and PCIe traffic", function()
     local memory, pcie = perfctr("HA", "-W", "MEM", "-W", "PCIE")
     local function ratio(entry, column, label, expected)

@@ -70,6 +70,29 @@ describe("whole CPUs", function()
     between(0.3, document.timeline[#document.timeline].at, 2)
   end)
 
+  it("are counted for a given time of a command, which runs to its end", function()
+    local run = support.lupe {
+      "perfctr",
+      "-g",
+      "cpu_time,",
+      "-S",
+      "50ms",
+      "-t",
+      "20ms",
+      "--json",
+      "sh",
+      "-c",
+      "sleep 0.8; exit 3",
+    }
+    local document = cjson.decode(run.out)
+    local total = document.results[1].total
+    assert.same({ 3, "cpus" }, { run.status, document.scope })
+    between(0.049, total.time, 0.7)
+    assert.near(total.time, document.timeline[#document.timeline].at, 1e-6)
+    assert.near(sum(document.timeline, "cpu_time"), total.counts.cpu_time, 1e-6)
+    between(0, support.perfctr({ "-g", "cpu_time,", "-S", "1h", "true" }).results[1].total.time, 5)
+  end)
+
   it("end at a signal, with the report", function()
     local run = shell 'timeout --preserve-status -s TERM 0.4 "$0" perfctr -g cpu_time, -S 1h --json'
     assert.equal(0, run.status)
@@ -293,7 +316,7 @@ end)
 
 describe("a mode is refused", function()
   for message, arguments in pairs {
-    ["either a given time or as long as a command"] = { "-S", "1s", "true" },
+    ["whole CPUs cannot be split"] = { "-S", "1s", "--per-thread", "true" },
     ["either of a process or of whole CPUs"] = { "-p", "1", "--system-wide" },
     ["-c and -C exclude each other"] = { "-c", cpu, "-C", cpu, "true" },
     ["there is no process 99999999"] = { "-p", "99999999" },
@@ -334,5 +357,19 @@ describe("lupe perfscope", function()
   it("refuses an unknown metric before the command starts", function()
     local run = support.lupe { "perfscope", "-g", "OS", "-m", "joy", "echo", "ran" }
     assert.same({ 125, "" }, { run.status, run.out })
+  end)
+end)
+
+describe("a sum of intervals", function()
+  it("fills those without a count at the others' rate, wherever they come", function()
+    for gap = 1, 4 do
+      local sum
+      for i = 1, 4 do
+        local counts = i ~= gap and { branches = 10, energy_pkg = 1, clock = 2e9 } or {}
+        sum = require("lupe.intervals").add(sum, { total = { time = 0.5, counts = counts }, columns = {} })
+      end
+      assert.same({ branches = 40, energy_pkg = 4, clock = 2e9 }, sum.total.counts)
+      assert.same({ running_share = 0.75 }, sum.total.quality.branches)
+    end
   end)
 end)

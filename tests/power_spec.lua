@@ -320,6 +320,17 @@ describe("the group ENERGY", function()
     })
   end)
 
+  it("covers a given time, or a group's turns, and no more", function()
+    local script = counters { ["1"] = 4e6 } .. "sleep 0.9;" .. counters { ["1"] = 9e6 }
+    for _, mode in ipairs { { "-S", "600ms" }, { "-g", "OS", "-T", "600ms" } } do
+      local words = { "perfctr", "--json", "-g", "ENERGY", unpack(mode) }
+      table.move({ "sh", "-c", script }, 1, 3, #words + 1, words)
+      local total = machine(nil, { ["1"] = "package-0" }):json(words).results[1].total
+      assert.equal(3, total.counts.energy_pkg)
+      assert.near(3, total.metrics["Power [W]"] * total.time, 1e-9)
+    end
+  end)
+
   it(
     "is what `lupe powermeter -p` measures",
     function()

@@ -4,6 +4,10 @@ local quantities = require "lupe.quantities"
 ---The counts of one interval after another, for timelines and rotation.
 local intervals = {}
 
+---@param name string
+---@return boolean?
+local function is_mean(name) return quantities[name] and quantities[name].mean end
+
 ---What a total has grown by. One that falls back for a moment has not grown until it passes its old value.
 ---@param marks table<string, number> The highest values so far.
 ---@param totals table<string, number>
@@ -11,7 +15,7 @@ local intervals = {}
 local function add_growth(marks, totals, into)
   for name, total in pairs(totals) do
     local before = marks[name] or 0
-    if quantities[name] and quantities[name].mean then
+    if is_mean(name) then
       into[name] = total
     elseif total > before then -- seconds are whole nanoseconds, and should not show a subtraction's dust
       local growth = total % 1 == 0 and before % 1 == 0 and total - before
@@ -83,21 +87,31 @@ function intervals.reader(plan, sessions, cpus)
   end
 end
 
+---For each sum and name: the count so far, and the seconds of the intervals that had one.
+---@type table<lupe.Column, table<string, { count: number, seconds: number, marks: table }>>
+local ledgers = setmetatable({}, { __mode = "k" })
+
+---A slow sensor gives nothing for a short interval, nor does an event that got no counter. The others' rate fills
+---the gap.
 ---@param sum lupe.Column
 ---@param column lupe.Column
 local function add_column(sum, column)
-  sum.time = column.time and (sum.time or 0) + column.time
-  local weight = column.time and sum.time > 0 and column.time / sum.time or 1
-  for name, count in pairs(weight < 1 and sum.counts or {}) do -- a slow sensor gives nothing for a short interval
-    if not column.counts[name] and not (quantities[name] and quantities[name].mean) then
-      sum.counts[name] = count % 1 == 0 and math.floor(count / (1 - weight) + 0.5) or count / (1 - weight)
-      fold.mark(sum, name, { running_share = 1 - weight })
-    end
-  end
+  local ledger, seconds = ledgers[sum] or {}, column.time or 0
+  ledgers[sum], sum.time, sum.quality = ledger, column.time and (sum.time or 0) + seconds, nil
   for name, count in pairs(column.counts) do
-    local before, is_mean = sum.counts[name], quantities[name] and quantities[name].mean
-    sum.counts[name] = before and before + (is_mean and (count - before) * weight or count) or count
-    fold.mark(sum, name, column.quality and column.quality[name])
+    local part = ledger[name] or { count = 0, seconds = 0, marks = {} }
+    ledger[name], part.seconds = part, part.seconds + seconds
+    local weight = part.seconds > 0 and seconds / part.seconds or 1
+    part.count = part.count + (is_mean(name) and (count - part.count) * weight or count)
+    fold.mark(part.marks, name, column.quality and column.quality[name])
+  end
+  for name, part in pairs(ledger) do
+    local share = part.seconds > 0 and not is_mean(name) and part.seconds / sum.time or 1
+    local count = part.count / share
+    local real = is_mean(name) or part.count % 1 ~= 0 or name:find "energy"
+    sum.counts[name] = not real and math.floor(count + 0.5) or count
+    fold.mark(sum, name, part.marks.quality and part.marks.quality[name])
+    if share < 1 then fold.mark(sum, name, { running_share = share }) end
   end
 end
 
@@ -115,9 +129,12 @@ function intervals.add(sum, interval)
       missing_in_columns = interval.missing_in_columns,
     }
   add_column(sum.total, interval.total)
-  for i, column in ipairs(interval.columns) do
-    sum.columns[i] = sum.columns[i] or { cpu = column.cpu, counts = {} }
-    add_column(sum.columns[i], column)
+  for _, list in ipairs { "columns", "devices" } do
+    for i, column in ipairs(interval[list] or {}) do
+      sum[list] = sum[list] or {}
+      sum[list][i] = sum[list][i] or { cpu = column.cpu, gpu = column.gpu, counts = {} }
+      add_column(sum[list][i], column)
+    end
   end
   return sum
 end

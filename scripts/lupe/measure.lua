@@ -21,7 +21,7 @@ local result = require "lupe.result"
 ---@field stdin? string A file for the command to read.
 ---@field stdout? string A file for its output, such as /dev/null.
 ---@field stderr? string A file for its errors, which may be the same.
----@field seconds? number With no command, count for this long: whole CPUs, or the process `pid`.
+---@field seconds? number Count for this long, or until `run` ends: whole CPUs, or the process `pid`.
 ---@field pid? integer Count this running process and its descendants, until it ends or `run` does.
 ---@field system_wide? true|lupe.CpuList Count all that runs on these CPUs; `true` is `cpus`, or else every CPU.
 ---@field only_on? lupe.CpuList Count the command only while it runs on these CPUs, without pinning it.

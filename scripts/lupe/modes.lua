@@ -28,10 +28,11 @@ local Mode = {}
 Mode.__index = Mode
 
 local SHORTEST_INTERVAL = 1e-5
+local IDLE_PAUSE = 3600
 local BATCH, SHORTEST_BATCHED = 16, 0.02 -- a batch must not make the next sample late
 local COMMAND_KEYS = { "skip", "env", "stdin", "stdout", "stderr" }
 local CONFLICTS = {
-  { "seconds", "run", "a measurement lasts either a given time or as long as a command" },
+  { "native_time", "seconds", "a given time is part of one run, so it has no native time" },
   { "pid", "system_wide", "a measurement is either of a process or of whole CPUs" },
   { "only_on", "cpus", "a pinned command is counted on the CPUs that it is pinned to" },
   { "native_time", "every", "a timeline is of one run, so it has no native time" },
@@ -53,6 +54,9 @@ local function check(options)
   end
   if not options.run and not options.pid and (options.only_on or options.per_thread) then
     errors.raise "neither a command nor a process is given"
+  end
+  if options.seconds and options.per_thread and not options.pid then
+    errors.raise "counts of whole CPUs cannot be split by thread"
   end
   for _, key in ipairs { "seconds", "every", "rotate" } do
     local seconds = options[key] or 1
@@ -84,7 +88,8 @@ function modes.new(options, resolve, cpus)
   local self =
     { options = options, cpus = cpus, pid = options.pid, per_thread = options.per_thread, sums = {} }
   self.every, self.sampled = options.every, (options.every or options.rotate) ~= nil
-  local wide = options.system_wide or not options.run and not options.pid
+  local wide = options.system_wide
+    or not (options.pid or options.only_on or options.run and not options.seconds)
   if options.pid then
     check_process(options.pid)
     self.scope, self.cpus = "process", resolve(options.only_on) or cpus
@@ -200,7 +205,7 @@ local function keep_vigil(self, hooks, elapsed)
   local seconds = self.options.seconds or math.huge
   local outcome = errors.ensure(function()
     hooks.attach(self.pid or 0)
-    local pause = hooks.every or math.huge
+    local pause = hooks.every --[[@as number]]
     while true do
       local left = seconds - elapsed()
       local last = pause >= left - SHORTEST_INTERVAL
@@ -215,6 +220,16 @@ local function keep_vigil(self, hooks, elapsed)
   return outcome
 end
 
+---Ends the count while the command runs on.
+---@param sessions lupe.Session[]
+---@param outcome lupe.Outcome
+local function freeze(sessions, outcome)
+  for _, session in ipairs(sessions) do
+    local report = session:collect(outcome)
+    session.collect = function() return report end
+  end
+end
+
 ---Stands in for lupe.command.run.
 ---@param launch? lupe.Launch
 ---@param hooks lupe.RunOptions The sessions' own.
@@ -224,6 +239,7 @@ function Mode:run(launch, hooks, sessions)
   local step = self.every or self.options.rotate
   local sample, due, start = step and batching_sampler(self, sessions), step or math.huge, 0
   local so_far, own = { running = true }, { wrapper = hooks.wrapper }
+  local limit, cut = launch and self.options.seconds or math.huge, nil
   local function elapsed() return now() - start end
   function own.attach(pid)
     if hooks.attach then hooks.attach(pid) end
@@ -234,20 +250,30 @@ function Mode:run(launch, hooks, sessions)
   end
   -- Samples keep to their grid. One that comes late covers the longer time, and none is made up for.
   function own.poll()
+    if cut then return IDLE_PAUSE end
     if hooks.poll then hooks.poll() end
-    if not sample then return nil end
     so_far.time = elapsed()
+    if so_far.time >= limit - SHORTEST_INTERVAL then
+      cut = { time = so_far.time, status = 0 }
+      if sample then sample(cut) end
+      freeze(sessions, cut)
+      return IDLE_PAUSE
+    end
     if so_far.time >= due - SHORTEST_INTERVAL then
       due = (math.floor((so_far.time + SHORTEST_INTERVAL) / step) + 1) * step
       sample(so_far)
     end
-    return math.min(due - elapsed(), hooks.every or math.huge)
+    return math.min(math.min(due, limit) - elapsed(), hooks.every or IDLE_PAUSE)
   end
-  own.every = step and math.min(step, hooks.every or step) or hooks.every
+  own.every = math.min(due, limit, hooks.every or IDLE_PAUSE)
   if launch then launch.traceable = self.per_thread end
   local outcome = launch and command.run(launch, own) or keep_vigil(self, own, elapsed)
-  if self.scope then outcome.survivors = false end
-  if sample then sample(outcome) end
+  if self.scope or cut then outcome.survivors = false end
+  if cut then
+    outcome.time = cut.time
+  elseif sample then
+    sample(outcome)
+  end
   return outcome
 end
 
@@ -270,7 +296,9 @@ function Mode:result(whole, document)
         missing_in_columns = {},
         time_source = whole.time_source,
       }
-    for _, column in ipairs(self.sums[2] and { sum.total, unpack(sum.columns) } or {}) do
+    local columns = { sum.total, unpack(sum.columns) }
+    table.move(sum.devices or {}, 1, #(sum.devices or {}), #columns + 1, columns)
+    for _, column in ipairs(self.sums[2] and columns or {}) do
       for name in pairs(column.counts) do
         fold.mark(column, name, { incomplete = "it covers only this group's turns" })
       end

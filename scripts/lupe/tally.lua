@@ -13,7 +13,9 @@ local tally = {}
 ---@field substitute? string What it is made of, if not of the very thing.
 ---@field problem? string Set here: why a reading failed.
 
-local SLOW_PERIOD = 0.09 -- seconds; a timeline of 100 ms has intervals that are a little shorter
+---The seconds below which a slow channel gives nothing. A timeline of 100 ms has intervals that are a little shorter.
+tally.slow_period = 0.09
+
 local ERANGE = 34
 
 ---Makes a channel of a meter of lupe.core, or passes on why there is none.
@@ -51,7 +53,7 @@ local function judge(channel, growth, seconds)
   if channel.problem then
     return nil, { reason = ("the sensor gave no value (%s)"):format(channel.problem) }
   end
-  if channel.slow and seconds < SLOW_PERIOD then
+  if channel.slow and seconds < tally.slow_period then
     return nil, { reason = "the time was shorter than the sensor's period of 0.1 s" }
   end
   if channel.nonzero and growth <= 0 then

@@ -15,6 +15,7 @@ local timeline = {}
 ---@field values (number|false)[]
 ---@field quality? lupe.Qualities
 ---@field possible boolean[] Whether the plan has all that a value needs.
+---@field by_gpu? boolean Its columns are GPUs.
 ---@field package planned lupe.PlannedGroup
 
 ---@class lupe.TimelineLayout
@@ -23,10 +24,10 @@ local timeline = {}
 ---@field finish? fun(out: string.buffer, result: lupe.Result)
 ---@field stream? file* In place of standard output.
 
----@param plan lupe.Plan
+---@param interval lupe.Interval
 ---@return lupe.TimelineGroup[]
-local function groups_of(plan)
-  local groups = {}
+local function groups_of(interval)
+  local groups, plan = {}, interval.plan
   for i, planned in ipairs(plan.groups) do
     local names, possible = { unpack(planned.group.counts) }, {}
     local function has(name) return not plan.missing[planned.events[name] or name] end
@@ -41,6 +42,7 @@ local function groups_of(plan)
     end
     groups[i] = { index = i, name = planned.group.name, names = names, possible = possible, values = {} }
     groups[i].counts, groups[i].planned = #planned.group.counts, planned
+    groups[i].by_gpu = interval.folded.devices and require("lupe.gpu").owns(planned.group)
   end
   return groups
 end
@@ -120,7 +122,7 @@ function timeline.record(request, options)
   own.batched = sink and sink.hidden
   function own.on_interval(interval)
     if not groups then
-      groups = groups_of(interval.plan)
+      groups = groups_of(interval)
       layout.start(out, groups, interval)
     end
     for i = interval.turn or 1, interval.turn or #groups do

@@ -14,11 +14,23 @@ local function rounded(seconds) return seconds and math.floor(seconds * 1e9 + 0.
 ---@return string|number
 local function number(value) return value % 1 == 0 and value >= 1e14 and text.exact_number(value) or value end
 
----Calls `put` for the total, and for each CPU if there are several.
+---@param group lupe.TimelineGroup
+---@param interval lupe.Interval
+---@return lupe.Column[]
+local function columns_of(group, interval)
+  return group.by_gpu and interval.folded.devices or interval.folded.columns
+end
+
+---@param column lupe.Column
+---@return string
+local function name_of(column) return column.gpu and "GPU " .. column.gpu or "CPU " .. column.cpu end
+
+---Calls `put` for the total, and for each CPU or GPU if there are several.
+---@param group lupe.TimelineGroup
 ---@param interval lupe.Interval
 ---@param put fun(column: lupe.Column, is_total: boolean)
-local function each_column(interval, put)
-  local columns = interval.folded.columns
+local function each_column(group, interval, put)
+  local columns = columns_of(group, interval)
   put(interval.folded.total, true)
   for i = 1, #columns > 1 and #columns or 0 do
     put(columns[i], false)
@@ -43,15 +55,15 @@ end
 function layouts.txt()
   local shown, cells, lead = {}, {}, nil
   local function start(out, groups, interval)
-    local width = 0
+    local width, split = 0, false
     for _, group in ipairs(groups) do
       width = math.min(math.max(width, #group.name), 60)
+      split = split or columns_of(group, interval)[2] ~= nil
     end
-    lead = (#groups > 1 and "  %-" .. width .. "s" or "%.0s")
-      .. (interval.folded.columns[2] and "  %5s" or "%.0s")
+    lead = (#groups > 1 and "  %-" .. width .. "s" or "%.0s") .. (split and "  %5s" or "%.0s")
     for i, group in ipairs(groups) do
       shown[i], cells[i] = shown_of(group), {}
-      out:putf("%10s" .. lead, "Time [s]", group.name, "CPU")
+      out:putf("%10s" .. lead, "Time [s]", group.name, group.by_gpu and "GPU" or "CPU")
       for at, n in ipairs(shown[i]) do
         local heading = text.printable(group.names[n])
         cells[i][at] = "  %" .. math.min(math.max(text.width(heading), CELL_WIDTH), 99) .. "s"
@@ -61,9 +73,9 @@ function layouts.txt()
     end
   end
   local function sample(out, group, interval, evaluate)
-    each_column(interval, function(column, is_total)
+    each_column(group, interval, function(column, is_total)
       evaluate(group, column)
-      out:putf("%10.4f", interval.at):putf(lead, group.name, is_total and "all" or column.cpu)
+      out:putf("%10.4f", interval.at):putf(lead, group.name, is_total and "all" or column.gpu or column.cpu)
       for at, n in ipairs(shown[group.index]) do
         local marked = group.quality and group.quality[group.names[n]]
         out:putf(cells[group.index][at], text.number(group.values[n] or nil) .. (marked and "*" or ""))
@@ -107,10 +119,10 @@ function layouts.csv()
     out:put("at,time,group,column,", csv_line(names):sub(1, -2), ",note\n")
   end
   local function sample(out, group, interval, evaluate)
-    each_column(interval, function(column, is_total)
+    each_column(group, interval, function(column, is_total)
       evaluate(group, column)
       out:put(rounded(interval.at), ",", rounded(column.time) or "", leads[group.index])
-      out:put(is_total and "Total" or "CPU " .. column.cpu, ",")
+      out:put(is_total and "Total" or name_of(column), ",")
       for field = 1, #names do
         local value = group.values[places[group.index][field]]
         out:put(value and number(value) or "", ",")
@@ -143,6 +155,7 @@ function layouts.json()
   local function put_column(out, group, column, evaluate)
     evaluate(group, column)
     out:put("{", column.cpu and '"cpu": ' .. column.cpu .. ", " or "")
+    if column.gpu then out:put('"gpu": ', column.gpu, ", ") end
     out:put('"time": ', rounded(column.time) or "null", ', "counts": {')
     put_values(out, group, 1, group.counts)
     out:put '}, "metrics": {'
@@ -153,7 +166,7 @@ function layouts.json()
     out:put(gap, '    {"at": ', rounded(interval.at), ', "group": ', keys[group.index].group, ', "total": ')
     put_column(out, group, interval.folded.total, evaluate)
     out:put ', "columns": ['
-    for i, column in ipairs(interval.folded.columns) do
+    for i, column in ipairs(columns_of(group, interval)) do
       put_column(out:put(i > 1 and ", " or ""), group, column, evaluate)
     end
     out:put "]}"
@@ -169,10 +182,10 @@ end
 function layouts.likwid(options)
   local gap, prefix = options.csv and "," or " ", options.outprefix or ""
   local function first_of(group) return #group.names > group.counts and group.counts + 1 or 1 end
-  local function columns_of(folded) return folded.columns[1] and folded.columns or { folded.total } end
+  local function or_total(columns, interval) return columns[1] and columns or { interval.folded.total } end
   local function start(_, groups, interval)
     local cpus = {}
-    for i, column in ipairs(columns_of(interval.folded)) do
+    for i, column in ipairs(or_total(interval.folded.columns, interval)) do
       cpus[i] = column.cpu or "all"
     end
     io.stdout:write(prefix, "# HWThreads: ", table.concat(cpus, "|"), "\n")
@@ -184,7 +197,7 @@ function layouts.likwid(options)
     io.stdout:flush()
   end
   local function sample(out, group, interval, evaluate)
-    local columns, first, cells = columns_of(interval.folded), first_of(group), {}
+    local columns, first, cells = or_total(columns_of(group, interval), interval), first_of(group), {}
     for i, column in ipairs(columns) do
       evaluate(group, column)
       for n = first, #group.names do

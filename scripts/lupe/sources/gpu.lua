@@ -64,6 +64,13 @@ end
 
 function gpu.mark(request, orders) return require "lupe.markers.feeds"(request, orders, 0.1) end
 
-function gpu.prepare(request) return require("lupe.tally").session(gpu.open(request)) end
+function gpu.prepare(request)
+  local tally = require "lupe.tally"
+  local session, every = tally.session(gpu.open(request)), request.mode and request.mode.every
+  if every and every < tally.slow_period then
+    session.warning = "a GPU's sensors have a period of 0.1 s, so shorter samples lack their values"
+  end
+  return session
+end
 
 return gpu --[[@as lupe.Source]]
