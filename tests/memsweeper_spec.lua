@@ -124,11 +124,10 @@ describe("a small sweep", function()
       local status = lupe.machine.read "/proc/self/status"
       local peak, now = status:match "VmHWM:%s*(%d+)" * 1024, status:match "VmRSS:%s*(%d+)" * 1024
       print(lupe.json.encode { node = node, same = state() == before, peak = peak, now = now })]]
-    local out, run = support.lua(code, { through = through, tree = tree })
+    local out = support.lua(code, { through = through, tree = tree })
     local found = cjson.decode(out)
     assert.is_true(found.same)
     assert.is_true(found.peak < 150 * MIB and found.now < 20 * MIB)
     assert.is_true(found.node.flushed == 0 or found.peak > found.now + MIB)
-    contains(run.err, ": 100%\n")
   end)
 end)

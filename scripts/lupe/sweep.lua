@@ -5,6 +5,7 @@ local errors = require "lupe.errors"
 local machine = require "lupe.machine"
 local memory = require "lupe.memory"
 local pin = require "lupe.pin"
+local progress = require "lupe.progress"
 local text = require "lupe.text"
 
 ---Clears NUMA nodes of page cache, which would push a program's memory to other nodes, and flushes their
@@ -87,25 +88,6 @@ local function room_gauge(node)
   end
 end
 
----@param node integer
----@return fun(share: number)
-local function progress_of(node)
-  local in_place, shown = core.system.terminal(2), -1
-  return function(share)
-    local percent = in_place and math.floor(100 * share) or 25 * math.floor(4 * share)
-    if percent == shown then return end
-    shown = percent
-    io.stderr:write(
-      ("%slupe: sweeping node %d: %d%%%s"):format(
-        in_place and "\r" or "",
-        node,
-        percent,
-        (not in_place or percent == 100) and "\n" or ""
-      )
-    )
-  end
-end
-
 ---Borrows up to `size` bytes step by step, while there is room, and then gives all back.
 ---@param size number
 ---@param room fun(): number
@@ -134,7 +116,7 @@ end
 ---@param node lupe.Node
 ---@param swept lupe.SweptNode
 ---@param room fun(): number
----@param show fun(share: number)
+---@param show lupe.Progress
 local function displace(node, swept, room, show)
   local least, swap = idle_cache(memory.usage(node.id)), free_swap()
   local renewed, gained = 0, swept.room -- at first only free memory goes
@@ -209,8 +191,10 @@ local function sweep_node(topology, node, swept, options)
     or swept.room < STEP
     or swept.limited_by == "option" and swept.room <= usage.MemFree
   swept.method = swept.method or futile and "none" or "displace"
-  local show = options.progress and not options.dry_run and progress_of(node.id) or function(_) end
-  if swept.method == "displace" and not options.dry_run then displace(node, swept, room, show) end
+  if swept.method == "displace" and not options.dry_run then
+    local label = options.progress and "sweeping node " .. node.id or false
+    progress.during(label, function(show) displace(node, swept, room, show) end)
+  end
   for _, flush in ipairs(flushes_of(topology, node)) do
     local done = flush.cpu
       and flush.size <= swept.room
@@ -221,7 +205,6 @@ local function sweep_node(topology, node, swept, options)
     swept[count] = swept[count] + 1
   end
   swept.cache_after = not options.dry_run and page_cache(memory.usage(node.id)) or nil
-  show(1)
 end
 
 ---@param topology lupe.Topology
