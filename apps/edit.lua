@@ -37,7 +37,9 @@ return {
     if not launch then return print(path) end
     table.insert(launch.argv, path)
     local status = lupe.command.run(launch, { wrapper = true }).status
-    if status == 0 and path:find "/groups/[^/]*$" then lupe.group.load(path):expand() end
+    if status == 0 and (path:find "/groups/[^/]*$" or path:find "%.txt$") then
+      lupe.group.load(path):expand()
+    end
     if status == 0 and path:find "/apps/[^/]*$" then lupe.tools.load(path:match "([^/]*)%.lua$") end
     return status
   end,

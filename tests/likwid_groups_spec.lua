@@ -148,6 +148,10 @@ describe("a LIKWID group file", function()
     assert.matches("\nMINE +kernel +Faults and switches\n", out)
     assert.matches("\nOS +kernel +CPU time", out)
     assert.not_matches("OTHER", out)
+    assert.equal(
+      home .. "/.likwid/groups/SPR/MINE.txt\n",
+      (tree:ok("edit -p MINE", { env = { HOME = home } }))
+    )
   end)
 
   it("knows the nominal clock, and refuses SMT if it says so", function()

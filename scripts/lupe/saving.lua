@@ -237,6 +237,8 @@ function saving.own_copy(name)
       table.move(names, 1, #names, #known + 1, known)
     end
   end
+  local likwid_group = (only or "groups") == "groups" and require("lupe.likwid_groups").list()[rest or name]
+  if likwid_group then return likwid_group end
   return errors.unknown(
     "group, tool or kernel",
     name,
