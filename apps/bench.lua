@@ -77,6 +77,9 @@ return {
     lupe.options.no_operands(operands)
     local search = { form = options.form, stride = options.stride, current_folder = tool.likwid }
     if options.all or options.list or options.printdomains then
+      if options.csv or options.output and not tool.likwid then
+        lupe.errors.raise "a list is printed as text, or with --json"
+      end
       io.stdout:write(list_only(options, search, tool.likwid))
       return
     end

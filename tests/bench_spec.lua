@@ -146,6 +146,7 @@ describe("lupe bench", function()
     ["triadd"] = "Did you mean triad?",
     ["load -i 0"] = "whole number",
     ["load -s 0"] = "above 0",
+    ["-a -o list.json"] = "printed as text",
     ["load -s 1 -i 5"] = "either",
     ["load --stride 12 --size 1MB"] = "multiple of the 8 bytes",
     ["load --sweep sizes"] = "Did you mean size?",
@@ -157,10 +158,14 @@ describe("lupe bench", function()
     it("refuses " .. line, function() contains(refusal(line), message) end)
   end
 
-  it("writes JSON that lupe report does not take for an empty measurement", function()
+  it("writes JSON that lupe report reads, and that is not taken for an empty measurement", function()
     local file = support.folder() .. "/bench.json"
     bench("load --size 4KiB -i 1 -o " .. file)
-    contains(support.lupe({ "report", file }).err, "holds a benchmark")
+    contains(support.lupe({ "report", file }).out, "<title>load on CPU")
+    assert.matches("\n4096,1,", support.lupe({ "report", "-O", file }).out)
+    contains(support.failure(require "lupe.load", file), "holds a benchmark")
+    support.write(file, '{ "format": 1, "test": "load" }')
+    contains(support.lupe({ "report", file }).err, "is not a valid result")
   end)
 
   it("lets threads share a CPU if forced", function()
@@ -261,6 +266,7 @@ describe("lupe bench", function()
       end
     end
     contains(bench("access -i 10").out, "across lines")
+    contains(bench("latency --size 4KiB -i 1").out, "include the cost of timing")
     need_two_cpus()
     local row = result(("core_to_core -C %d,%d -i 3"):format(FIRST, SECOND)).rows[1]
     assert.same({ FIRST, SECOND, true }, { row.from, row.to, row.latency > 0 })

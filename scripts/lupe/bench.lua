@@ -201,6 +201,11 @@ local function check(options)
   end
 end
 
+---Gives stored figures the methods of a result.
+---@param figures table
+---@return lupe.BenchResult
+function bench.of(figures) return setmetatable(figures, Result) end
+
 ---Runs a benchmark.
 ---
 ---```lua

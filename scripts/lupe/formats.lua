@@ -20,10 +20,13 @@ formats.options = {
 formats.layout = nil
 
 ---The renderers of a result that has a layout of its own, as a profile has.
----@param result lupe.Result|lupe.Profile|lupe.Tree|lupe.Comparison
+---@param result lupe.Result|lupe.Profile|lupe.Tree|lupe.Comparison|lupe.BenchResult
 ---@return table<string, fun(value: any, options?: table): string>?
 function formats.own(result)
   if result.commands and result.gates then return require "lupe.compare.formats" end
+  if not result.results and (result.test or result.ceilings) then
+    return require(result.test and "lupe.bench.views" or "lupe.roofline.views")
+  end
   if result.processes and result.timeline then return require "lupe.tree.formats" end
   return result.loops and result.summary and require "lupe.profile.formats"
 end

@@ -287,6 +287,19 @@ local function decode(path)
   return value
 end
 
+---A stored benchmark or roofline. Each test has keys of its own, so the check is that every format can be made.
+---@param path string
+---@param stored table
+---@return any
+local function revive(path, stored)
+  for _, render in pairs(assert(require("lupe.formats").own(stored))) do
+    if not pcall(render, stored) then
+      errors.raise(("%s is not a valid result: a key is missing or has the wrong type"):format(path))
+    end
+  end
+  return require(stored.test and "lupe.bench" or "lupe.roofline").of(stored)
+end
+
 ---Reads a stored result back, with every digit of its counts.
 ---
 ---```lua
@@ -295,8 +308,9 @@ end
 ---```
 ---@param path string A file that `-o FILE.json` or `save` wrote.
 ---@param source? string Its text, if that has been read already.
+---@param benchmarks? boolean Also take what `lupe bench` and `lupe roofline` wrote.
 ---@return lupe.Result
-local function load(path, source)
+local function load(path, source, benchmarks)
   if type(path) ~= "string" then errors.raise "lupe.load takes the name of a file" end
   local stored = source and assert(json.decode(source)) or decode(path)
   if type(stored.format) ~= "number" then
@@ -305,9 +319,10 @@ local function load(path, source)
     errors.raise(("%s has format %s, and this Lupe reads format 1"):format(path, stored.format))
   end
   if not stored.results and (stored.test or stored.ceilings) then
+    if benchmarks then return revive(path, stored) end
     errors.raise(
       ("%s holds a benchmark or a roofline, not a measurement"):format(path),
-      "Those tools write their page with -o FILE.html, and lupe.json.decode reads their JSON."
+      "`lupe report` reads it."
     )
   end
   local ok, fault = pcall(document, stored)

@@ -150,6 +150,11 @@ local function add_points(self, measured, most)
   end
 end
 
+---Gives stored ceilings and points the methods of a roofline.
+---@param figures table
+---@return lupe.Roofline
+function roofline.of(figures) return setmetatable(figures, Roofline) end
+
 ---Measures the ceilings, unless they are cached, and places a command, its regions and its hottest loops.
 ---
 ---```lua skip: it takes seconds

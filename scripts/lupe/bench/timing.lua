@@ -7,6 +7,7 @@ local timing = {}
 
 local ROUND, MOST_ROUNDS = 1e-3, 1000 -- a round is shorter than a time slice, and far longer than a timer's read
 local FIXED_ROUNDS = 20
+local BRIEF = 2e-5 -- below it, starting and timing a round take a visible share of it
 local POLL = 0.1
 local HUGE_FROM = 2 ^ 16 -- smaller data needs no help from huge pages
 
@@ -25,6 +26,7 @@ local HUGE_FROM = 2 ^ 16 -- smaller data needs no help from huge pages
 ---@field spread? number The interquartile range over the median.
 ---@field rounds integer
 ---@field disturbed integer Rounds in which a thread lost its CPU.
+---@field brief? integer The rounds, if they were too short to time well.
 ---@field clock? number In Hz.
 ---@field clock_source? "hardware"|"probe"
 
@@ -226,7 +228,7 @@ function timing.summarize(rounds, first, last)
   end
   local used = #clean >= math.min(3, #all) and clean or all
   summary.disturbed, summary.median = #all - #clean, timing.median(used)
-  summary.best = used[1]
+  summary.best, summary.brief = used[1], summary.time < BRIEF * #rounds and #rounds or nil
   summary.spread = used[2] and (quantile(used, 0.75) - quantile(used, 0.25)) / summary.median
   summary.clock = timing.median(#counted > #probed and counted or probed)
   summary.clock_source = summary.clock and (#counted > #probed and "hardware" or "probe")
@@ -248,7 +250,7 @@ end
 ---@param timed lupe.bench.Timing
 ---@return T row
 function timing.annotate(row, timed)
-  for _, key in ipairs { "spread", "rounds", "disturbed", "clock", "clock_source" } do
+  for _, key in ipairs { "spread", "rounds", "disturbed", "brief", "clock", "clock_source" } do
     row[key] = timed[key]
   end
   return row

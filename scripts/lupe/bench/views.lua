@@ -43,6 +43,7 @@ local COLUMNS = {
   { "time" },
   { "rounds" },
   { "disturbed" },
+  { "brief" },
   { "missing" },
 }
 
@@ -140,6 +141,9 @@ local function notes_of(result, with_spread)
       100 * spreads[#spreads]
     )
   end
+  notes[#notes + 1] = any(result.rows or { result }, "brief")
+      and "The rounds were so short that the figures include the cost of timing them. Ask for more iterations or time."
+    or nil
   notes[#notes + 1] = disturbed > rounds / 10
       and ("The machine is busy: in %d of the rounds a thread lost its CPU."):format(disturbed)
     or nil
@@ -211,7 +215,7 @@ end
 function special.snippet(result)
   local typed, renamed = result.rows[1], result.rows[2]
   local notes = notes_of(result)
-  local meaning = ("Latency is one copy's time when repeated as typed, and throughput when %s take turns."):format(
+  local meaning = ("Latency is one copy's time when repeated as typed, and throughput with %s in turn."):format(
     text.counted(renamed.register_sets, "set") .. " of registers"
   )
   table.insert(notes, 1, meaning)
