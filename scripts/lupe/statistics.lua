@@ -145,6 +145,7 @@ function statistics.ratio(values, base, alpha, paired)
     local under_root = var_a - 2 * r * shared + r * r * var_b - t2 * (var_a * var_b - shared ^ 2) / b ^ 2
     local middle, margin = r - t2 * shared / b ^ 2, math.sqrt(t2 * math.max(under_root, 0)) / math.abs(b)
     answer.low, answer.high = (middle - margin) / (1 - g), (middle + margin) / (1 - g)
+    if answer.low < 0 and statistics.describe(values).min >= 0 and b > 0 then answer.low = 0 end
   end
   return answer
 end

@@ -52,7 +52,9 @@ end
 ---@return string interval
 local function ratio_cells(value)
   if not value.ratio then return value.verdict and "-" or "", "" end
-  local form = math.abs(value.ratio - 1) < 0.005 and value.ratio ~= 1 and "%.6f" or "%.3f"
+  local form = math.abs(value.ratio - 1) < 0.005 and value.ratio ~= 1 and "%.6f"
+    or value.ratio < 0.1 and "%.3g"
+    or "%.3f"
   local interval = value.low and value.high and (form .. " to " .. form):format(value.low, value.high)
   return form:format(value.ratio), interval or "-"
 end

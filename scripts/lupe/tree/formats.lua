@@ -190,7 +190,7 @@ function formats.csv(tree)
   end
   header[#header + 1] = "note"
   local out = buffer.new():put(tables.csv_line(header))
-  local translated = tree.results[1] and tree.results[1].time_source == "translated" and "translated time"
+  local translated = tree.results[1] and tree.results[1].time_source ~= "native" and "translated time"
   for _, process in ipairs(tree.processes) do
     local row, total = {}, process.total
     for i, key in ipairs(PROCESS_KEYS) do

@@ -221,7 +221,7 @@ function outline.footnotes(tree, remarks)
   for _, process in ipairs(tree.processes) do
     if process.total.incomplete then sentences[2] = "* A process there was not followed to its end." end
   end
-  if tree.results[1] and tree.results[1].time_source == "translated" then
+  if tree.results[1] and tree.results[1].time_source ~= "native" then
     sentences[#sentences + 1] = "All times are those of the translated run, which may be slower."
   end
   for _, remark in ipairs(remarks) do

@@ -254,7 +254,8 @@ function totals.add(list, plan, whole, cpus, has_counts)
     process.total = start_total(process, whole.time_source)
   end
   if plan.translator then
-    missing["faults and peak memory"] = "they would describe the translator, not the program"
+    missing[(whole.time_source == "modelled" and "CPU times, " or "") .. "faults and peak memory"] =
+      "they would describe the translator, not the program"
   end
   local sorted = sort_counts(plan, whole, #whole.columns > 1 or #whole.columns == #list, missing)
   if has_counts then give_counts(list, sorted, whole.columns, missing) end
