@@ -10,7 +10,7 @@ local function under_tree(words) return { bench.lupe, "tree", unpack(words) } en
 
 lupe.files.write(
   scratch,
-  "all: $(wildcard runtime/*.c)\n%.c: FORCE\n\t@cc -O2 -D_GNU_SOURCE -c $@ -o /dev/null\nFORCE:\n"
+  "all: $(addsuffix .job,$(wildcard runtime/*.c))\n%.job:\n\t@cc -O2 -D_GNU_SOURCE -c $* -o /dev/null\n"
 )
 local build = { "make", "-f", scratch, "-j" .. #lupe.pin.current() }
 local env = { MAKEFLAGS = false }
