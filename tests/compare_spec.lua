@@ -3,7 +3,6 @@ local statistics = require "lupe.statistics"
 local support = require "support"
 
 local contains = support.contains
-local matrix = support.root .. "/build/share/lupe/examples/matrix/matrix"
 
 local function compare(arguments, options)
   local run = support.lupe({ "compare", "--json", unpack(arguments) }, options)
@@ -130,7 +129,7 @@ describe("lupe compare", function()
   end)
 
   it("is a gate on exact counts, which repeat", function()
-    local base, small, large = support.folder() .. "/base.json", matrix .. " -n 64", matrix .. " -n 80"
+    local base, small, large = support.folder() .. "/base.json", "seq 30000", "seq 33000"
     assert.equal(0, support.lupe({ "compare", "--source", "exact", "-o", base, small }).status)
     local document, run =
       compare { "--source", "exact", "--fail-above", "instructions=2%", base, small, large }

@@ -68,7 +68,7 @@ local function covariance(a, b)
   return sum / (#a - 1)
 end
 
----@class lupe.Spread
+---@class lupe.RunSpread
 ---@field runs integer
 ---@field mean number
 ---@field deviation? number The standard deviation, from two runs on.
@@ -77,7 +77,7 @@ end
 ---@field max number
 
 ---@param values number[] At least one.
----@return lupe.Spread
+---@return lupe.RunSpread
 function statistics.describe(values)
   local count = #values
   local sorted = table.move(values, 1, count, 1, {})

@@ -19,7 +19,7 @@ local subjects = {}
 ---@field remarks table<string, string> How a value is less than it seems.
 ---@field metrics table<string, lupe.ComparedValue> By the name of a count or metric.
 
----@class lupe.ComparedValue : lupe.Spread, lupe.Ratio
+---@class lupe.ComparedValue : lupe.RunSpread, lupe.Ratio
 
 local MOST_SUBJECTS = 1000
 
@@ -147,6 +147,7 @@ local function add_stored(list, stored, file)
     list[#list + 1] = new(copy)
   end
   if stored.commands then return end
+  if not (stored.results or {})[1] then errors.raise(("%s holds no counts to compare"):format(file)) end
   local subject = new { file = file, machine = stored.machine, command = stored.command }
   subject.name = stored.command and text.command_line(stored.command) or "result"
   if (stored.exit or 0) == 0 then
