@@ -11,6 +11,7 @@ local function sample(map)
 end
 local ITERATE = util.funcbc(sample, util.funcinfo(sample).bytecodes - 3) % 256
 
+---@diagnostic disable-next-line: undefined-field
 jit.attach(function(_, fn, at)
   -- Any change of a function's mode abandons the trace that is being recorded.
   if fn == next or at > 0 and util.funcbc(fn, at) % 256 == ITERATE then jit.off(sample) end

@@ -90,15 +90,16 @@ function mpi.run(options)
   local result = require("lupe.mpi.merge").parts(job.parts, plan.ranks, plan.groups)
   result.job.launcher, result.command = plan.kind, plan.run
   result.exit = job.interruption and 128 + job.interruption or job.failed and job.failed.exit or job.status
-  table.insert(result.notices, account_of(job))
+  local notices = assert(result.notices)
+  notices[#notices + 1] = account_of(job)
   if result.exit == 0 and result.job.lost[1] and options[1] then
     result.exit = 125
     table.insert(
-      result.notices,
+      notices,
       "results come back through standard error, which the launcher must not redirect"
     )
   end
-  for _, notice in ipairs(options.quiet and {} or result.notices) do
+  for _, notice in ipairs(options.quiet and {} or notices) do
     errors.notice(text.printable(notice))
   end
   return result

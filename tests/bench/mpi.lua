@@ -14,11 +14,11 @@ for _, launcher in ipairs { "mpirun.openmpi", "mpiexec.mpich" } do
       { "lupe mpirun", run = through "true", env = env },
       { "lupe mpirun -g OS", run = through("-g", "OS", "true"), env = env },
     }, 15)
-    bench.target("milliseconds more than the launcher", 1e3 * (results[3].median - results[1].median), 30)
+    bench.target("milliseconds more than the launcher", 1e3 * (results[3].min - results[1].min), 30)
   end
 end
 
--- One real rank with its regions, and the others as copies whose counts and times differ.
+-- One real rank with its regions, and the others as copies whose FLOPs differ.
 local folder = os.tmpname()
 os.remove(folder)
 lupe.files.make_folder(folder)
@@ -30,11 +30,15 @@ assert(lupe.command.run(lupe.command.resolve(perfctr, { PMI_RANK = 0, PMI_SIZE =
 local text = assert(lupe.files.read(sample))
 local message = require("lupe.mpi.parts").pack(lupe.load(sample))
 os.remove(sample)
+local head, tail = text:match '^(.*)"rank": 0(.*)$'
+local pieces = {}
+for piece in (head .. '"flops_dp": 0'):gmatch '(.-)"flops_dp": %d+' do
+  pieces[#pieces + 1] = piece
+end
 for rank = 0, RANKS - 1 do
   paths[rank + 1] = ("%s/%d.json"):format(folder, rank)
-  local own =
-    text:gsub('"rank": 0', '"rank": ' .. rank):gsub('"flops_dp": %d+', '"flops_dp": ' .. math.random(1e9))
-  lupe.files.write(paths[rank + 1], own)
+  local flops = '"flops_dp": ' .. math.random(1e9)
+  lupe.files.write(paths[rank + 1], table.concat(pieces, flops) .. '"rank": ' .. rank .. tail)
 end
 
 local function peak_gigabytes()

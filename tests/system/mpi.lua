@@ -85,8 +85,8 @@ for _, kind in ipairs { "openmpi", "mpich" } do
       }
       local env =
         mpi.env { OMPI_MCA_plm_rsh_agent = folder .. "/rsh", HYDRA_LAUNCHER_EXEC = folder .. "/rsh" }
-      env.OMPI_MCA_oob_tcp_if_include, env.OMPI_MCA_btl, env.UCX_TLS =
-        "198.18.0.0/24", "self,vader,tcp", "self,tcp"
+      env.OMPI_MCA_oob_tcp_if_include, env.OMPI_MCA_btl = "198.18.0.0/24", "self,vader,tcp"
+      env.UCX_TLS = "self,sysv" -- over TCP, MPICH 4.0 can hang in MPI_Finalize
       local hosts = support.write(folder .. "/hosts", hostfile or "# both\r\nnodea\r\nnodeb\r\n")
       local job, run = mpi.measure(
         joined({ "-mpi", kind, "-hostfile", hosts }, words),

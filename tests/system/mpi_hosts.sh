@@ -15,11 +15,15 @@ nodeb=$!
 trap 'kill $nodeb' EXIT
 for _ in $(seq 200); do [ -e "$folder/ready" ] || sleep 0.05; done
 rm "$folder/ready"
-ip link add near type veth peer name far netns $nodeb
-ip address add 198.18.0.1/24 dev near
-ip link set near up
+ip link add far netns $nodeb type veth peer name veth
+ip address add 198.18.0.1/24 dev veth
+ip link set veth up
 ip link set lo up
-nsenter -t $nodeb --net sh -c 'ip address add 198.18.0.2/24 dev far; ip link set far up; ip link set lo up'
+nsenter -t $nodeb --net sh -c 'ip link set far name veth; ip address add 198.18.0.2/24 dev veth; ip link set veth up; ip link set lo up'
+for _ in $(seq 100); do
+    ip link show veth | grep -q "state UP" && nsenter -t $nodeb --net ip link show veth | grep -q "state UP" && break
+    sleep 0.05
+done
 cat >"$folder/rsh" <<END
 #!/bin/sh
 while [ "\${1#-}" != "\$1" ]; do shift; done

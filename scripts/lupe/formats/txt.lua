@@ -112,12 +112,17 @@ local function blocks(lines, headings, page)
   end
   local parts, first, used, among_statistics = {}, 1, margin, false
   for i, width in ipairs(widths) do
-    -- The statistics stay together.
+    -- The statistics stay together, and with a total that would else stand alone.
     local needed = width + 2
     for later = i + 1, headings[i] == "Min" and #widths or 0 do
       needed = needed + widths[later] + 2
     end
-    if i > first and used + needed > page and not among_statistics then
+    if
+      i > first
+      and used + needed > page
+      and not among_statistics
+      and not (i == 2 and headings[i] == "Min")
+    then
       parts[#parts + 1], first, used = block(lines, headings, first, i - 1), i, margin
     end
     used, among_statistics = used + width + 2, among_statistics or headings[i] == "Min"

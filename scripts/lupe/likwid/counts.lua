@@ -118,6 +118,7 @@ local function statistics(rows, percentiles)
         all[count] = value
       end
     end
+    ---@type table
     local values = count > 0 and { sum, least, greatest, sum / count }
       or { row.total or false, false, false, false, false, false, false }
     if percentiles and count > 0 then

@@ -87,7 +87,7 @@ return function(launch, launcher, token, size)
   end
   launch.stderr = writer
   core.process.block(SIGINT, true) -- at Ctrl-C a launcher would kill the ranks before they could report
-  errors.ensure(function()
+  return errors.ensure(function()
     local outcome = command.run(
       launch,
       { wrapper = true, every = 0, poll = poll, attach = function(pid) state.pid = pid end }
@@ -99,9 +99,9 @@ return function(launch, launcher, token, size)
       piece = pipe:read(0)
     end
     receive()
+    return job
   end, function()
     pipe:close()
     core.process.block(SIGINT, false)
   end)
-  return job
 end

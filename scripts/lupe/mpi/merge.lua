@@ -149,6 +149,14 @@ local function add_up(entry, members, name)
   end
 end
 
+---@param total lupe.Column
+---@param own lupe.Column
+local function mark_counts(total, own)
+  for name, marks in pairs(own.quality) do
+    if own.counts[name] then fold.mark(total, name, marks) end
+  end
+end
+
 ---Lists the columns and the ranks' totals, and takes the longest time.
 ---@param entry lupe.Entry
 ---@param members lupe.Member[]
@@ -163,10 +171,8 @@ local function gather(entry, members)
     if not member.columns[1] then columns[#columns + 1] = own end
     if columns[#columns] ~= own then entry.ranks = ranks end
     total.time, total.calls = math.max(total.time, own.time or 0), total.calls + (own.calls or 1)
-    timed = timed and (own.time or own.calls == 0)
-    for name, marks in pairs(own.quality or {}) do
-      if own.counts[name] then fold.mark(total, name, marks) end
-    end
+    timed = timed and (own.time ~= nil or own.calls == 0)
+    if own.quality then mark_counts(total, own) end
   end
   total.time = timed and total.time > 0 and total.time or nil
   total.calls = entry.region and total.calls or 1

@@ -29,6 +29,7 @@ local parts = {}
 ---@field columns lupe.Column[]
 
 local VALUES = { total = true, columns = true, region = true, parent = true, warnings = true }
+local NONE = {}
 local FIELDS = { "cpu", "gpu", "pid", "tid", "time", "calls", "quality" }
 
 ---@param columns lupe.Column[]
@@ -188,9 +189,8 @@ local function checked(column, null)
   keep_numbers(column, null)
   keep_numbers(counts, null)
   keep_numbers(metrics, null)
-  for _, marks in pairs(quality or {}) do
-    keep_numbers({ marks.running_share, marks.error }, null)
-    assert(next(marks))
+  for _, marks in pairs(quality or NONE) do
+    assert(type(marks.running_share or 0) == "number" and type(marks.error or 0) == "number" and next(marks))
   end
   column.counts, column.metrics, column.quality = counts, metrics, quality
   return column
@@ -249,8 +249,8 @@ function parts.reader()
   cjson.decode_invalid_numbers(false)
   return function(path)
     local file = require("lupe.core").system.kind(path) == "file" and files.open(path, "r")
-    local source = file and file:read(1) == "{" and file:seek "set" and file:read(2 ^ 17)
-    source = source and #source == 2 ^ 17 and source .. file:read "*a" or source
+    local size = file and file:read(1) == "{" and file:seek "end"
+    local source = file and size and file:seek "set" and file:read(size)
     if file then file:close() end
     local quick, part = pcall(read_own_layout, path, source, shapes, cjson)
     if not quick then

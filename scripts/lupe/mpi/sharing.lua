@@ -4,6 +4,7 @@ local quantities = require "lupe.quantities"
 ---Counts that belong to a socket, a cache or a node. Every rank there has read them, and only one may keep them.
 local sharing = {}
 
+local NONE = {}
 local ONCE = "ranks share this counter, and it stands with the one that ran longest"
 
 ---The columns of a rank that hold a shared count, each with the name of the counter that it read.
@@ -72,9 +73,10 @@ end
 ---@return table<lupe.Column, true> changed Those whose metrics are out of date.
 function sharing.count_once(entry, members)
   local names, changed = {}, {}
-  for _, member in ipairs(members) do
-    for name in pairs(member.part.shared or {}) do
-      names[name] = true
+  for i = 1, #members do
+    local shared = members[i].part.shared
+    for _, name in ipairs(shared and entry.count_names or NONE) do
+      names[name] = names[name] or (shared or NONE)[name]
     end
   end
   for name in pairs(names) do

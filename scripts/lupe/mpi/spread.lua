@@ -1,7 +1,7 @@
 ---How a value is spread over the ranks of a job.
 local spread = {}
 
----@class lupe.Spread
+---@class lupe.RankSpread
 ---@field name string
 ---@field kind? "counts"|"metrics" Without it, the name is a field of a column.
 ---@field min? number These are absent if no rank has the value.
@@ -11,7 +11,7 @@ local spread = {}
 ---@field max? number
 ---@field mean? number
 ---@field imbalance? number By how many percent the maximum exceeds the mean.
----@field outliers integer[] Ranks, ascending.
+---@field outliers? integer[] Ranks, ascending.
 
 ---The statistics, each with its heading.
 spread.fields = {
@@ -75,13 +75,13 @@ end
 function spread.ranks(entry) return entry.ranks or entry.columns end
 
 ---@param column lupe.Column
----@param line lupe.Spread
+---@param line lupe.RankSpread
 ---@return number?
 function spread.value(column, line) return (line.kind and column[line.kind] or column)[line.name] end
 
 ---@param ranks lupe.Column[]
----@param line lupe.Spread
----@return lupe.Spread
+---@param line lupe.RankSpread
+---@return lupe.RankSpread
 local function describe(ranks, line)
   local values, sum, least, most = require "table.new"(#ranks, 0), 0, math.huge, -math.huge
   local count = 0
@@ -109,7 +109,7 @@ end
 
 ---The spread of the time, of a region's calls, and of each count and metric.
 ---@param entry lupe.Entry
----@return lupe.Spread[]
+---@return lupe.RankSpread[]
 function spread.of(entry)
   local ranks = spread.ranks(entry)
   local lines = { describe(ranks, { name = "time" }), entry.region and describe(ranks, { name = "calls" }) }

@@ -162,7 +162,7 @@ end
 local function check(self)
   local options = self.options
   for i, word in ipairs(options.run or {}) do
-    self.run[i] = type(word) == "number" and text.exact_number(word) or word
+    self.run[i] = type(word) == "number" and text.exact_number(word) or tostring(word)
   end
   if not self.run[1] then errors.raise "no command is given" end
   if options.ranks and not (options.ranks >= 1 and options.ranks <= MAX_RANKS and options.ranks % 1 == 0) then

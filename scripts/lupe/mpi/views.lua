@@ -22,7 +22,7 @@ function views.facts(result)
   return facts
 end
 
----@param line lupe.Spread
+---@param line lupe.RankSpread
 ---@param field string
 ---@return string
 local function statistic(line, field)
@@ -33,13 +33,12 @@ end
 
 ---The ranks that stand out, the furthest first, each by the value in which it is furthest from the median.
 ---@param entry lupe.Entry
----@param lines lupe.Spread[]
+---@param lines lupe.RankSpread[]
 ---@return string[] sentences
 local function outliers(entry, lines)
-  local by_rank, found, columns = {}, {}, nil
+  local by_rank, found, columns = {}, {}, {}
   for _, line in ipairs(lines) do
-    if line.outliers[1] and not columns then
-      columns = {}
+    if line.outliers[1] and not next(columns) then
       for _, column in ipairs(spread.ranks(entry)) do
         columns[column.rank] = column
       end

@@ -7,7 +7,7 @@ local wire = {}
 
 -- A frame is written whole, and its size divides that of any launcher's reads, so no other output gets into it.
 local FRAME = 512
-local START = "\30"
+local START, RETURN = "\30", 13
 local DRAIN_PAUSE, DRAIN_PAUSES = 0.001, 500
 
 -- What launchers put before a line when asked to: Open MPI's tags and times, Hydra's ranks, and Slurm's labels.
@@ -96,8 +96,9 @@ end
 function wire.receiver(token, pass, deliver)
   local mark, held, pieces_of = START .. token .. " ", "", {}
   local function take(frame)
-    local rank, left, piece = frame:match "^(%d+) (%d+) (.-)\r?$"
+    local rank, left, from = frame:match "^(%d+) (%d+) ()"
     if not rank then return end
+    local piece = frame:sub(from, frame:byte(-1) == RETURN and -2 or -1) -- a terminal adds one
     local pieces = pieces_of[rank] or { count = tonumber(left) + 1 }
     pieces[#pieces + 1], pieces_of[rank] = piece, pieces
     if tonumber(left) > 0 then return end

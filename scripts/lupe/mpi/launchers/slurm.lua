@@ -33,6 +33,6 @@ return {
       tonumber(os.getenv "SLURM_LOCALID"),
       hosts.slurm_counts(os.getenv "SLURM_STEP_TASKS_PER_NODE")[node + 1]
   end,
-  stop = 14, -- SIGALRM
+  stop = 12, -- SIGUSR2
   finish = 15, -- SIGTERM
 }
