@@ -105,6 +105,13 @@ describe("lupe mpirun", function()
     assert.equal("status 130\n", run.out)
   end)
 
+  it(
+    "leaves the ranks no blocked signal",
+    function()
+      assert.matches("^SigBlk:\t0+\n$", mpirun({ "-np", 1, "grep", "SigBlk", "/proc/self/status" }).out)
+    end
+  )
+
   it("says once why no rank could start", function()
     local run = mpirun { "-np", 2, "no-such-program" }
     assert.equal(127, run.status)

@@ -94,10 +94,7 @@ function mpi.run(options)
   notices[#notices + 1] = account_of(job)
   if result.exit == 0 and result.job.lost[1] and options[1] then
     result.exit = 125
-    table.insert(
-      notices,
-      "results come back through standard error, which the launcher must not redirect"
-    )
+    table.insert(notices, "results come back through standard error, which the launcher must not redirect")
   end
   for _, notice in ipairs(options.quiet and {} or notices) do
     errors.notice(text.printable(notice))

@@ -48,6 +48,12 @@ describe("on MPICH", function()
     end)
   end
 
+  it("the ranks have no blocked signal", function()
+    local _, run =
+      mpi.measure { "-mpi", "mpich", "-np", 1, "-g", "OS", "grep", "SigBlk", "/proc/self/status" }
+    assert.matches("^SigBlk:\t0+\n$", run.out)
+  end)
+
   it("MPI_Abort gives its code", function()
     need()
     assert.equal(

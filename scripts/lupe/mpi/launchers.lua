@@ -98,7 +98,8 @@ function launchers.choose(name, program)
     name and ("no launcher of %s is on the PATH"):format(name)
       or "neither mpirun, mpiexec nor srun is on the PATH",
     "Load your MPI's module, or name the program with --launcher."
-  ), ""
+  ),
+    ""
 end
 
 ---Splits options at spaces, except within quotes and after a backslash. Nothing is expanded.

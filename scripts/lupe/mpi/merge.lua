@@ -218,6 +218,7 @@ local function by_entry(parts)
       ---@cast member lupe.Member
       local region, group = member.region or false, member.shape.group
       known[region] = known[region] or {}
+      ---@type table
       local lists = known[region]
       while lists[group] and lists[group][#lists[group]].part == part do -- several groups may have one name
         group = group .. "\0"

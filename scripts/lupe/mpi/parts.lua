@@ -97,10 +97,9 @@ end
 ---@param result lupe.Result
 ---@return table message
 function parts.pack(result)
-  local message, index_of, formulas =
-    head_of(result), --[[@as table]]
-    {},
-    {}
+  local index_of, formulas = {}, {}
+  ---@type any
+  local message = head_of(result)
   message.shapes = {}
   for i, entry in ipairs(result.results) do
     local labels = entry.group .. "\0" .. table.concat(entry.metric_names, "\0")
