@@ -29,7 +29,7 @@ Mode.__index = Mode
 
 local SHORTEST_INTERVAL = 1e-5
 local IDLE_PAUSE = 3600
-local BATCH, SHORTEST_BATCHED = 16, 0.02 -- a batch must not make the next sample late
+local BATCH, BATCH_COLUMNS, SHORTEST_BATCHED = 64, 256, 0.02 -- a batch must not make the next sample late
 local COMMAND_KEYS = { "skip", "env", "stdin", "stdout", "stderr" }
 local CONFLICTS = {
   { "native_time", "seconds", "a given time is part of one run, so it has no native time" },
@@ -180,12 +180,13 @@ local function batching_sampler(self, sessions)
     possible = possible and session.stash ~= nil
   end
   if not possible then return sample end
+  local batch = math.min(BATCH, BATCH_COLUMNS / (self.cpus and #self.cpus or 1))
   return function(outcome)
     for i = 1, #sessions do
       sessions[i]:stash()
     end
     times[#times + 1] = outcome.running and outcome.time or nil
-    if outcome.running and #times < BATCH then return end
+    if outcome.running and #times < batch then return end
     for i = 1, #times do
       earlier.time, times[i] = times[i], nil
       sample(earlier)

@@ -27,7 +27,8 @@ local function steady_load(words)
   return 100 * (marks[#marks][1] - marks[1][1]) / (marks[#marks][2] - marks[1][2])
 end
 
-local BUSY = { "sh", "-c", "timeout 5.5 sh -c 'while :; do :; done'; :" }
+-- The span must hold whole batches of samples: two of 6.4 s.
+local BUSY = { "sh", "-c", "timeout 14.5 sh -c 'while :; do :; done'; :" }
 print "\nA timeline at 100 ms of a busy program, in percent of a CPU"
 for _, group in ipairs { "OS", "cpu_time,page_faults" } do
   local load = steady_load { bench.lupe, "perfctr", "-g", group, "-t", "100ms", "-o", csv, unpack(BUSY) }
