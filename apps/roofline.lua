@@ -3,8 +3,8 @@ local lupe = require "lupe"
 ---@type lupe.Tool
 return {
   summary = "Measure this machine's ceilings, and place a program under them",
-  description = [[The ceilings are cached. A command runs twice: once counted, and once natively for its time. The
-    program, its marker regions and its hottest loops each get a point.]],
+  description = [[The ceilings are cached. A command runs twice: once counted, and once natively for its time.
+    A PMU adds a run for its counts. The program, its marker regions and its hottest loops each get a point.]],
   usage = "[OPTIONS] [COMMAND [ARGUMENTS...]]",
   wrapper = true,
   options = {

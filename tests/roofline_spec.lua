@@ -97,6 +97,25 @@ describe("lupe roofline", function()
     assert.is_true(program.flops > loop.flops and program.time > region.time)
   end)
 
+  it("counts an event for all precisions once", function()
+    local machine = require("support.kernel").machine("zen4", { rates = { cpu = { [0x1F03] = 500 } } })
+    local limits = support.write(support.folder() .. "/limits.json", cjson.encode(LIMITS))
+    local code = [[local ceilings = lupe.json.decode(lupe.files.read(arg[1]))
+      local point = lupe.roofline({ run = { "true" }, source = "hardware", ceilings = ceilings }).points[1]
+      print(point.flops, point.verdict)]]
+    assert.matches("^50000\t.*all precisions together", machine:lupe({ "-e", code, limits }).out)
+  end)
+
+  it("has the hardware's traffic for the whole program, beside exact FLOPs", function()
+    need_x64()
+    local machine = require("support.kernel").machine("skylake", { rates = { cpu = { [0x151] = 10 } } })
+    local limits = support.write(support.folder() .. "/limits.json", cjson.encode(LIMITS))
+    local code = [[local ceilings = lupe.json.decode(lupe.files.read(arg[1]))
+      local point = lupe.roofline({ run = { "true" }, ceilings = ceilings }).points[1]
+      print(point.traffic.L1 > 0, point.traffic.L2)]]
+    assert.equal("true\t64000\n", machine:lupe({ "-e", code, limits }).out)
+  end)
+
   it("draws a dot for each level, and keeps names as text", function()
     local folder = support.folder()
     local out = with_limits(([[local r = lupe.roofline { ceilings = limits }

@@ -1,4 +1,5 @@
 local ceilings = require "lupe.roofline.ceilings"
+local core = require "lupe.core"
 local errors = require "lupe.errors"
 local placement = require "lupe.roofline.placement"
 local text = require "lupe.text"
@@ -90,15 +91,46 @@ local function group()
 end
 
 ---@param options lupe.RooflineOptions
+---@param request table
+---@return table request
+local function with_command(options, request)
+  for key in pairs(OF_COMMAND) do
+    request[key] = request[key] or options[key]
+  end
+  return request
+end
+
+---While markers hold the CPU's counters, the whole program has none. A further run supplies what they would give.
+---@param measured lupe.Result
+---@param options lupe.RooflineOptions
+---@param input_start? integer
+local function add_hardware_counts(measured, options, input_start)
+  local hardware, names = require("lupe.sources").find "hardware", {}
+  local context = { source = "hardware", cpus = options.cpus and require "lupe.cpus"(options.cpus) }
+  for _, name in ipairs(text.keys(measured.missing)) do
+    names[#names + 1] = require("lupe.quantities")[name] and hardware.offers(name, context) and name or nil
+  end
+  if not names[1] or measured.exit > 128 or (options.source or "hardware"):lower() ~= "hardware" then
+    return
+  end
+  if input_start then core.system.seek(0, input_start) end
+  local again =
+    require "lupe.measure"(with_command(options, { table.concat(names, ",") .. ",", source = "hardware" }))
+  for _, name in ipairs(again.exit == measured.exit and names or {}) do
+    measured.counts[name], measured.quality[name] = again.counts[name], again.quality[name]
+  end
+end
+
+---@param options lupe.RooflineOptions
 ---@return lupe.Profile
 local function measure(options)
-  local request = { group(), native_time = true, markers = "optional" }
-  for key in pairs(OF_COMMAND) do
-    request[key] = options[key]
-  end
+  local request = with_command(options, { group(), native_time = true, markers = "optional" })
+  local input_start = core.system.seek(0)
   local can_profile = options.source ~= "hardware"
     and require("lupe.sources").find("exact").offers("instructions", {})
-  return require(can_profile and options.loops ~= 0 and "lupe.profile" or "lupe.measure")(request)
+  local measured = require(can_profile and options.loops ~= 0 and "lupe.profile" or "lupe.measure")(request)
+  add_hardware_counts(measured, options, input_start)
+  return measured
 end
 
 ---How many cores were at work side by side.
@@ -114,13 +146,19 @@ end
 ---@param most integer
 local function add_points(self, measured, most)
   local native = measured.results[1].time_source == "native"
+  local mixed = (measured.quality.flops_dp or {}).substitute and (measured.quality.flops_sp or {}).substitute
   local function add(kind, name, part)
     local time = native and part.time or nil
+    if mixed then part.counts.flops_sp = nil end -- one event stands for both, and must count once
     return self:add { kind = kind, name = name, counts = part.counts, time = time, cores = cores_used(part) }
   end
   local program = add("program", measured.command[1]:match "[^/]*$", measured)
   local cores, flaw = program.cores, (measured.quality.flops_dp or {}).incomplete
   if flaw then program.verdict = ("%s Its counts are incomplete: %s."):format(program.verdict, flaw) end
+  if mixed then
+    program.verdict = program.verdict
+      .. " This CPU counts all precisions together, so the roofs are those of double."
+  end
   for _, name in ipairs(text.keys(measured.regions or {})) do
     local point = add("region", "region " .. name, measured.regions[name])
     for _, warning in ipairs(measured.regions[name].results[1].warnings or {}) do

@@ -128,7 +128,7 @@ local function verdict(point, limits, as_written, width)
       percent(as_written / point.time)
     )
   end
-  if point.traffic.L1 and math.max(point.share, as_written / point.time) < 0.6 then
+  if (point.traffic.L1 or 0) > 0 and math.max(point.share, as_written / point.time) < 0.6 then
     sentences[#sentences + 1] = hint_at_levels(point, limits)
   end
   return table.concat(sentences, " ")
