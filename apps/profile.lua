@@ -71,7 +71,7 @@ return {
     request.machine = options.machine
     local profile = lupe.profile(request)
     deliver(profile)
-    if options.callgrind then lupe.files.write(options.callgrind, renderers.callgrind(profile)) end
+    if options.callgrind then lupe.files.write_or_print(options.callgrind, renderers.callgrind(profile)) end
     return profile.exit
   end,
 }

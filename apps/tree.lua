@@ -55,7 +55,7 @@ return {
     request.every, request.cpus, request.source = options.timeline, options.cpus, options.source
     local tree = lupe.tree(request)
     deliver(tree)
-    if options.trace then lupe.files.write(options.trace, renderers.trace(tree)) end
+    if options.trace then lupe.files.write_or_print(options.trace, renderers.trace(tree)) end
     return tree.exit
   end,
 }

@@ -214,6 +214,13 @@ static int raise_signal(lua_State *L)
     return 0;
 }
 
+static int end_with_parent(lua_State *L)
+{
+    (void)L;
+    process_end_with_parent();
+    return 0;
+}
+
 static int fix_addresses(lua_State *L)
 {
     int former = personality(0xffffffff), others = former & ~ADDR_NO_RANDOMIZE;
@@ -237,6 +244,7 @@ LUPE_BINDING(process)
         {"raise", raise_signal},
         {"send", send_signal},
         {"block", block_signal},
+        {"end_with_parent", end_with_parent},
         {"fix_addresses", fix_addresses},
         {NULL, NULL},
     };

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -29,6 +30,28 @@ bool process_raise_descriptor_limit(void)
     limit.rlim_cur = limit.rlim_max;
     descriptor_limit_raised = setrlimit(RLIMIT_NOFILE, &limit) == 0;
     return descriptor_limit_raised;
+}
+
+static pid_t first_parent;
+
+// The kernel also signals when only the thread that started this process has ended.
+static void end_if_orphaned(int number)
+{
+    (void)number;
+    if (getppid() != first_parent)
+        raise(SIGKILL);
+}
+
+void process_end_with_parent(void)
+{
+    first_parent = getppid();
+    sigaction(SIGIO, &(struct sigaction){.sa_handler = end_if_orphaned, .sa_flags = SA_RESTART}, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGIO);
+    end_if_orphaned(0);
+    // A parent that had gone before that shows in the pipe that it was reading.
+    struct pollfd messages = {.fd = STDERR_FILENO};
+    if (poll(&messages, 1, 0) == 1 && messages.revents & (POLLERR | POLLHUP))
+        raise(SIGKILL);
 }
 
 static void add_usage(struct process_usage *sum, const struct rusage *usage, int sign)

@@ -57,3 +57,6 @@ void process_own_usage(struct process_usage *usage);
 // Lifts this process's limit of descriptors, but not that of the commands it starts. False if there is no
 // room.
 bool process_raise_descriptor_limit(void);
+
+// Has this process killed when its parent ends, and so its command too.
+void process_end_with_parent(void);

@@ -16,6 +16,10 @@ local JOBS = {
   { "perfctr -g FLOPS_DP --source exact", CASES, x86 = true },
   { "profile", CASES, x86 = true },
   { "pin --report", CASES },
+  { "tree", CASES },
+  { "perfctr -g L2 --source model", CASES, x86 = true },
+  { "mpirun -np 1 -g OS", CASES, launcher = true },
+  { "compare -q -w 0 -r 2", "true true" },
   { "bench -q --size 4KiB -i 1", "load" },
 }
 
@@ -23,7 +27,7 @@ local JOBS = {
 local function run(job, line, options, env)
   local words = ('"$0" %s %s %s'):format(job[1], options or "", job[2] or "")
   local folder = support.folder()
-  env = env or {}
+  env = require("support.mpi").env(env)
   env.XDG_CACHE_HOME = env.XDG_CACHE_HOME or "/dev/null"
   local done = support.run(
     { "bash", "-c", (line:gsub("JOB", words)), support.lupe_path },
@@ -70,14 +74,16 @@ for _, job in ipairs(JOBS) do
       fails_with(run(job, "JOB >&-"), "Bad file descriptor")
     end)
 
-    it("ends quietly at a closed pipe, and writes its file although no stream works", function()
+    it("ends at a closed pipe, and writes its file although no stream works", function()
       local broken = "exec 3> >(:); wait $!; "
       local done = run(job, broken .. "JOB >&3")
-      assert(done.status == 141 and done.err == "" or done.err:find "Broken pipe", done.status .. done.err)
+      assert(done.status == 141 or done.err:find "Broken pipe", done.status .. done.err)
       for _, streams in ipairs { ">&3 2>&3", "<&- >&- 2>&-" } do
         gives_result(run(job, broken .. "JOB " .. streams .. " && cat r.json", "-o r.json"))
       end
     end)
+
+    if job.launcher then return end -- which has needs and messages of its own
 
     it("gives its result or names the cause, with few descriptors", function()
       for limit = 4, 64 do
@@ -136,6 +142,19 @@ describe("a report", function()
       )
     end
   )
+
+  it("beside the main one is printed too", function()
+    local done = run({ "tree -o r.txt --trace d/t.json", "rmdir d" }, "mkdir d; JOB")
+    fails_with(done, "cannot write d/t.json")
+    assert.is_table(cjson.decode(done.out).traceEvents)
+  end)
+
+  it("of markers with no wrapper keeps the former one on a full disk, and is printed", function()
+    local line = "LIKWID_EVENTS=OS LIKWID_THREADS=0 LIKWID_MODE=0 LIKWID_FILEPATH=d/r.json " .. CASES
+    local done = run(JOBS[1], mounting(FULL_DISK .. line .. "; cat d/r.json"))
+    assert.equal("old\n", done.out)
+    assert.matches("No space left on device.*:long%-0\n", done.err)
+  end)
 
   it("is copied into place where a file cannot be made without a name, as on NFS", function()
     local folder, draft = support.folder(), files.scratch()

@@ -145,11 +145,11 @@ describe("hosts", function()
     contains(support.failure(hosts.parse, "\255\254a\0", "f"), "not UTF-8")
   end)
 
-  it("come from any text as a list or a clear error", function()
+  it("come from any text as a list or a clear error #fuzz", function()
     math.randomseed(11)
     local pieces =
       { "a", "b", ":", "2", " ", "\n", "\r", "#", "slots", "=", "max-slots=1", "\t", "-", "\200" }
-    for _ = 1, 2000 do
+    for _ = 1, support.rounds(2000) do
       local source = ("x"):rep(math.random(12)):gsub(".", function() return pieces[math.random(#pieces)] end)
       local ok, value = pcall(hosts.parse, source, "f")
       assert(ok and value[1].name or require("lupe.errors").is(value), source)
@@ -161,6 +161,7 @@ describe("hosts", function()
       { "a08", "a09", "a10", "a7", "b", "r1n1", "r2n1" },
       hosts.slurm_names "a[08-10,7],b,r[1-2]n[1]"
     )
+    support.contains(support.failure(hosts.slurm_names, "r[1-99999999999]n[4-1]"), "more than 100000 hosts")
     assert.same({ 4, 4, 1 }, hosts.slurm_counts "4(x2),1")
   end)
 

@@ -7,6 +7,7 @@
 ---@field start fun(request: lupe.core.ProcessRequest): lupe.core.Process?, string?, integer?
 ---@field replace fun(request: lupe.core.ProcessRequest): nil, string, integer An exec of path, argv and env.
 ---@field own_usage fun(): number, number, integer, integer, integer, integer As an outcome's `usage`.
+---@field end_with_parent fun() Has this process killed when its parent ends.
 ---@field raise fun(signal: integer)
 ---@field fix_addresses fun(on: boolean): boolean?, string? Turns randomization off for later commands. Gives the former state.
 ---@field block fun(signal: integer, blocked: boolean) Commands inherit it, and this process still hears it while they run.

@@ -2,7 +2,7 @@
 MARKER := $(wildcard runtime/marker/*.c)
 LIKWID_TREE := build/lib/lupe/likwid
 LIKWID_VERSION := 5.5.1
-MARKER_OBJECTS := $(patsubst %.c,build/obj/%.o,$(MARKER) runtime/home.c bindings/library/markers.c)
+MARKER_OBJECTS := $(patsubst %.c,build/obj/%.o,$(MARKER) runtime/draft.c runtime/home.c bindings/library/markers.c)
 HOSTED_OBJECTS := $(patsubst %.c,build/obj/%.o,runtime/home.c bindings/library/hosted.c bindings/library/lupe.c)
 PERFMON_OBJECTS := $(patsubst %.c,build/obj/%.o,runtime/affinity.c $(wildcard bindings/library/likwid/*.c))
 # A binary asks for the minor version that it was linked with.

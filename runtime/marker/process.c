@@ -199,6 +199,8 @@ struct thread *thread_enter(void)
 __attribute__((destructor)) void process_finish(void)
 {
     int status = result_path && getpid() == result_owner ? marker_file_write(result_path) : 0;
-    if (status != 0)
-        fprintf(stderr, "lupe: cannot write %s: %s\n", result_path, strerror(-status));
+    if (status == 0)
+        return;
+    fprintf(stderr, "lupe: cannot write %s: %s. It would hold:\n", result_path, strerror(-status));
+    marker_file_print(stderr);
 }

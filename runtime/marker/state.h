@@ -5,6 +5,7 @@
 #include "ticks.h"
 
 #include <linux/perf_event.h>
+#include <stdio.h>
 
 enum { MAX_GROUP_SIZE = 64 };
 
@@ -107,4 +108,5 @@ errand_runner region_prepare, region_register, region_unmatched, region_reset, r
     regions_write, regions_close;
 
 void regions_free(struct thread *self);
+int marker_file_print(FILE *file);
 int marker_file_write(const char *path);

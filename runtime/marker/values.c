@@ -1,6 +1,8 @@
 // Counts for the program itself: those of one region, and LIKWID's marker file.
 #include "state.h"
 
+#include "../draft.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <locale.h>
@@ -8,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 // Sums of tallies, with the time in nanoseconds.
@@ -171,16 +174,12 @@ static int print_values(FILE *file, const struct line *lines, size_t count)
     return 0;
 }
 
-int marker_file_write(const char *path)
+int marker_file_print(FILE *file)
 {
     size_t room = list_lines(NULL, 0);
     struct line *lines = calloc(room + 1, sizeof *lines);
-    FILE *file = lines ? fopen(path, "we") : NULL;
-    if (!file) {
-        int error = errno;
-        free(lines);
-        return -error;
-    }
+    if (!lines)
+        return -ENOMEM;
     size_t count = list_lines(lines, room);
     count = count < room ? count : room;
     qsort(lines, count, sizeof *lines, compare_lines);
@@ -190,8 +189,40 @@ int marker_file_write(const char *path)
     uselocale(own);
     freelocale(plain);
     free(lines);
-    bool failed = ferror(file);
-    return fclose(file) != 0 || failed ? -errno : status;
+    return fflush(file) != 0 || ferror(file) ? -errno : status;
+}
+
+static int write_in_place(const char *path)
+{
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return -errno;
+    int status = marker_file_print(file);
+    return fclose(file) != 0 ? -errno : status;
+}
+
+int marker_file_write(const char *path)
+{
+    struct stat old;
+    if (lstat(path, &old) == 0 && !S_ISREG(old.st_mode))
+        return write_in_place(path);
+    char folder[PATH_MAX], spare[PATH_MAX];
+    const char *slash = strrchr(path, '/');
+    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    if (snprintf(spare, sizeof spare, "%slupe-%d", folder, gettid()) >= PATH_MAX)
+        return -ENAMETOOLONG;
+    int draft = draft_open(folder);
+    if (draft < 0)
+        return draft;
+    FILE *file = fdopen(draft, "w");
+    if (!file) {
+        close(draft);
+        return -ENOMEM;
+    }
+    int status = marker_file_print(file);
+    status = status ? status : draft_publish(draft, path, spare);
+    fclose(file);
+    return status;
 }
 
 int regions_write(struct thread *self, struct errand *errand)

@@ -167,7 +167,7 @@ end
 ---@param options? { wrapper?: boolean }
 ---@return integer? signal
 function command.idle(seconds, options)
-  local vigil = assert(core.vigil.open())
+  local vigil = errors.must("watch for signals", core.vigil.open())
   local _, signal = vigil:wait(seconds)
   vigil:close()
   if not (options and options.wrapper) then command.obey(signal) end

@@ -51,6 +51,16 @@ function errors.raise(cause, hint, details)
   )
 end
 
+---Passes on what a call of the system gave, or raises "cannot ACTION: its problem".
+---@generic T
+---@param action string
+---@param value T?
+---@param problem? string
+---@return T
+function errors.must(action, value, problem)
+  return value or errors.raise(("cannot %s: %s"):format(action, problem))
+end
+
 ---@param value any
 ---@return boolean
 function errors.is(value) return getmetatable(value) == Error end

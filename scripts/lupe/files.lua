@@ -105,10 +105,7 @@ end
 ---A temporary file. It is in memory and has no name, so it needs no folder and cannot stay behind.
 ---@nodoc
 ---@return lupe.core.Draft
-function files.scratch()
-  local draft, problem = core.draft.open()
-  return draft or errors.raise("cannot make a temporary file: " .. problem)
-end
+function files.scratch() return errors.must("make a temporary file", core.draft.open()) end
 
 ---A file that is written piece by piece, and takes the place of the old one when it is finished.
 ---@class lupe.Draft
@@ -164,6 +161,17 @@ function files.write(path, content)
   local draft = files.create(path)
   draft.write(content)
   draft.finish(true)
+end
+
+---Writes a report. If that fails, it prints the report, so that the measurement is not lost, and raises the error.
+---@param path string
+---@param content string
+function files.write_or_print(path, content)
+  io.stdout:flush()
+  local written, problem = pcall(files.write, path, content)
+  if written then return end
+  io.stdout:write(content)
+  error(problem, 0)
 end
 
 return files

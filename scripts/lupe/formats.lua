@@ -112,11 +112,7 @@ function formats.output(options, renderers)
       io.stdout:write(text)
       return
     end
-    io.stdout:flush()
-    local written, problem = pcall(files.write, path, text)
-    if written then return end
-    io.stdout:write(text)
-    error(problem, 0)
+    files.write_or_print(path, text)
   end
 end
 

@@ -230,7 +230,7 @@ function saving.own_copy(name)
       local path = paths.find(kind, spelling)
       if path and path ~= ("%s/%s.lua"):format(paths.built_in(kind), spelling) then return path end
       if path then
-        write(user_file(kind, spelling), assert(files.read(path)))
+        write(user_file(kind, spelling), errors.must("read " .. path, files.read(path)))
         return user_file(kind, spelling), path
       end
       local names = paths.list(kind)

@@ -129,6 +129,23 @@ function targets.ptt()
   )
 end
 
+function targets.hosts()
+  local sample = "# nodes\na slots=2 max-slots=4\nb.example:8\nuser@c cpu = 3\n\na\n"
+  return of_file("hosts", { sample }, require("lupe.mpi.hosts").read)
+end
+
+function targets.slurm_lists()
+  local hosts = require "lupe.mpi.hosts"
+  return of_text(
+    { "a[08-10,7],b", "r[1-2]n[1-4]", "r[1-2]n[4-1]", "4(x2),1" },
+    function(text) return hosts.slurm_counts(text), hosts.slurm_names(text) end
+  )
+end
+
+function targets.model()
+  return of_memory("lupe-counts", function() return lupe.measure { "L2", source = "model", run = MARKED } end)
+end
+
 function targets.ledger()
   return of_memory(
     "lupe-counts",

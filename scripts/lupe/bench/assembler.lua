@@ -48,11 +48,8 @@ local function assemble(source)
   local input, object, log = files.scratch(), files.scratch(), files.scratch()
   local said, code
   local outcome = errors.ensure(function()
-    local written, problem = input:write(source.assembly)
-    if written then
-      launch.stderr, problem = files.open(assert(log:path()), "a")
-    end
-    if problem then errors.raise("cannot run the assembler: " .. problem) end
+    errors.must("write the assembly", input:write(source.assembly))
+    launch.stderr = errors.must("run the assembler", files.open(assert(log:path()), "a"))
     launch.stdout, launch.argv = launch.stderr, { "as", "-o", object:path(), input:path() }
     return command.run(launch)
   end, function()

@@ -259,14 +259,16 @@ end
 ---@return integer? signal That ended the runs.
 return function(comparison, options)
   local self = { comparison = comparison, options = options, runners = {}, start = now() }
-  self.null, self.seed = assert(files.open("/dev/null", "r+")), math.floor(self.start * 1e9) % 2147483646 + 1
+  self.null, self.seed =
+    errors.must("open /dev/null", files.open("/dev/null", "r+")),
+    math.floor(self.start * 1e9) % 2147483646 + 1
   local progress = options.progress
   if progress == nil then
     progress = core.system.terminal(2) and not options.quiet and not options.show_output
   end
   self.shown = progress and 0 or nil
   local alpha, restore = 1 - comparison.confidence, set_up(self)
-  local vigil = assert(core.vigil.open()) -- it keeps a signal that comes between two runs
+  local vigil = errors.must("watch for signals", core.vigil.open()) -- it keeps a signal that comes between two runs
   local ok, stopped, early = pcall(run_rounds, self, alpha)
   vigil:close()
   restore()

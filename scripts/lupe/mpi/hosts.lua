@@ -29,7 +29,7 @@ local function parse_line(line, where)
     if not number or number > MAX_SLOTS then refuse("'%s' is not a number of slots", word) end
     return number
   end
-  local name, rest = line:gsub("%s*=%s*", "="):match "^%s*(%S+)(.*)$"
+  local name, rest = line:gsub("%s+", " "):gsub(" ?= ?", "="):match "^%s*(%S+)(.*)$"
   local slots, limit
   if name:find "^[^:]+:[^:]*$" then
     name, slots = name:match "^[^:]+", count(name:match "[^:]*$")
@@ -89,11 +89,14 @@ end
 ---@param list string
 ---@return string[]
 function hosts.slurm_names(list)
-  local names = {}
+  local names, steps = {}, 0
   local function expand(name)
     local head, ranges, tail = name:match "^(.-)%[(.-)%](.*)$"
     if not head then names[#names + 1] = name end
-    if #names > MAX_HOSTS then errors.raise(("Slurm's list has more than %d hosts"):format(MAX_HOSTS)) end
+    steps = steps + 1 -- a range that holds nothing adds no name
+    if #names > MAX_HOSTS or steps > 4 * MAX_HOSTS then
+      errors.raise(("Slurm's list has more than %d hosts"):format(MAX_HOSTS))
+    end
     for first, last in (ranges or ""):gmatch "(%d+)%-?(%d*)" do
       for number = tonumber(first), tonumber(last) or tonumber(first) do
         expand(head .. ("0"):rep(#first - #tostring(number)) .. number .. tail)
@@ -112,7 +115,7 @@ end
 function hosts.slurm_counts(list)
   local counts = {}
   for count, times in (list or ""):gmatch "(%d+)%(?x?(%d*)" do
-    for _ = 1, math.min(tonumber(times) or 1, MAX_HOSTS) do
+    for _ = 1, math.min(tonumber(times) or 1, MAX_HOSTS - #counts) do
       counts[#counts + 1] = tonumber(count)
     end
   end

@@ -60,8 +60,10 @@ return function(words)
       "Name its kind with -mpi."
     )
   end
+  core.process.end_with_parent() -- a launcher that is killed leaves its ranks running
   core.process.block(SIGINT, false) -- it was blocked for the launcher alone
-  local vigil = assert(core.vigil.open()) -- from here on, signals end the program and not this process
+  -- From here on, signals end the program and not this process.
+  local vigil = errors.must("watch for signals", core.vigil.open())
   local done, message = pcall(function()
     if orders.probe then return { exit = 0, room = { placement.room(placement.pattern(options)) } } end
     return run_program(options, place --[[@as integer]], neighbours --[[@as integer]])
