@@ -1,5 +1,7 @@
 #include "escort.h"
 
+#include "tracee.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -95,9 +97,7 @@ static void attend(struct helper *helper)
         }
         if (!*link)
             admit(helper, tid, false);
-        long event = status >> 16, signal = WSTOPSIG(status);
-        bool held_by_job_control = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
-        ptrace(held_by_job_control ? PTRACE_LISTEN : PTRACE_CONT, tid, NULL, event ? 0 : signal);
+        resume_tracee(tid, status >> 8);
     }
 }
 

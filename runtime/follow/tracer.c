@@ -1,6 +1,7 @@
 #include "tracer.h"
 
 #include "../clock.h"
+#include "../tracee.h"
 #include "inspect.h"
 
 #include <errno.h>
@@ -151,17 +152,14 @@ static void on_leaving(pid_t id, int64_t now)
 
 static void on_stop(pid_t id, int code, int64_t now)
 {
-    int event = code >> 8, number = code & 0xff;
+    int event = code >> 8;
     if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE)
         on_creation(id, event, now);
     else if (event == PTRACE_EVENT_EXIT)
         on_leaving(id, now);
     else if (event == PTRACE_EVENT_EXEC && !on_exec(id, now))
         return;
-    if (event == PTRACE_EVENT_STOP && number != SIGTRAP)
-        ptrace(PTRACE_LISTEN, id, NULL, NULL); // job control has stopped it
-    else
-        ptrace(PTRACE_CONT, id, NULL, (long)(event ? 0 : number));
+    resume_tracee(id, code);
 }
 
 static void put_thread(pid_t id, int64_t now)

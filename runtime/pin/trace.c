@@ -1,6 +1,7 @@
 // lupe-pin-trace PATH ARGV...: becomes a static program, which no library can enter, and has a tracer log
 // each of its threads as it ends. The tracer is no parent or child of the program, so signals and waits stay
 // as they were.
+#include "../tracee.h"
 #include "log.h"
 
 #include <signal.h>
@@ -19,13 +20,9 @@ static void follow(pid_t program)
     for (pid_t thread; (thread = waitpid(-1, &status, __WALL)) > 0;) {
         if (!WIFSTOPPED(status))
             continue;
-        long event = status >> 16, number = WSTOPSIG(status);
-        if (event == PTRACE_EVENT_EXIT)
+        if (status >> 16 == PTRACE_EVENT_EXIT)
             log_task(program, thread);
-        if (event == PTRACE_EVENT_STOP && number != SIGTRAP)
-            ptrace(PTRACE_LISTEN, thread, NULL, NULL); // job control has stopped it
-        else
-            ptrace(PTRACE_CONT, thread, NULL, event ? 0 : number);
+        resume_tracee(thread, status >> 8);
     }
 }
 
