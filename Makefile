@@ -36,7 +36,7 @@ include $(sort $(shell find runtime scripts tests docs -name '*.mk'))
 objects = $(patsubst %.c,build/obj/%.o,$(1))
 CORE := $(call objects,$(filter-out $(addprefix %/,$(SEPARATE:=.c)),$(wildcard runtime/*.c bindings/*.c)) $(MARKER))
 MODULES := build/lib/lua/5.1/lupe
-BYTECODE := $(patsubst scripts/%.lua,build/lib/lupe/bytecode/%.bc,$(shell find scripts/lupe -name '*.lua'))
+BYTECODE := $(patsubst scripts/%.lua,build/lib/lupe/bytecode/%.luac,$(shell find scripts/lupe -name '*.lua'))
 ALL += $(LUPE) $(MODULES)/core.so $(SEPARATE:%=$(MODULES)/core/%.so) $(BYTECODE)
 
 .PHONY: all links demo test test-programs bench bench-programs lint format clean
@@ -64,10 +64,10 @@ $(SEPARATE:%=$(MODULES)/core/%.so): $(MODULES)/core/%.so: $$(call objects,$$(wil
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) -shared -o $@ $^ $($*_LIBS)
 
-# The launcher takes a module's bytecode only while it bears the time of its source.
-build/lib/lupe/bytecode/%.bc: scripts/%.lua
+# The launcher takes a module's bytecode only while the text before it is that of the source.
+build/lib/lupe/bytecode/%.luac: scripts/%.lua
 	@mkdir -p $(@D)
-	@cd scripts && luajit -b -g -t raw $*.lua ../$@ && touch -r $*.lua ../$@
+	@cd scripts && { cat $*.lua && luajit -b -g -t raw $*.lua -; } >../$@
 
 # Links, so that an edited script takes effect with no build.
 link = [ "$$(readlink $(2))" = "$(CURDIR)/$(1)" ] || { mkdir -p $(dir $(2)) && ln -sfn "$(CURDIR)/$(1)" $(2); }

@@ -1,6 +1,7 @@
 // lupe.core.process
 #include "runtime/process.h"
 #include "binding.h"
+#include "runtime/witness.h"
 
 #include <lualib.h>
 #include <signal.h>
@@ -83,6 +84,8 @@ static int start(lua_State *L)
 {
     struct process_request request = check_command(L);
     request.hold = boolean_field(L, 1, "hold");
+    request.gatekeeper = string_field(L, 1, "gatekeeper");
+    request.witnessed = boolean_field(L, 1, "witnessed");
     request.traceable = boolean_field(L, 1, "traceable");
     request.linger = boolean_field(L, 1, "linger");
     request.streams[0] = stream_field(L, "stdin");
@@ -98,6 +101,12 @@ static int start(lua_State *L)
     }
     int status = process_start(push_object(L, CLASS, sizeof(struct process)), &request);
     return status < 0 ? push_failure(L, -status) : 1;
+}
+
+static int witness(lua_State *L)
+{
+    lua_pushinteger(L, witness_pid());
+    return 1;
 }
 
 static int replace(lua_State *L)
@@ -240,6 +249,7 @@ LUPE_BINDING(process)
     static const luaL_Reg functions[] = {
         {"start", start},
         {"replace", replace},
+        {"witness", witness},
         {"own_usage", own_usage},
         {"raise", raise_signal},
         {"send", send_signal},

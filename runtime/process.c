@@ -1,13 +1,17 @@
 #include "process.h"
 
 #include "clock.h"
+#include "gate/gate.h"
 #include "relay.h"
+#include "witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -114,7 +118,7 @@ static pid_t *list_orphans(const struct process *process, size_t *count)
     pid_t *children = list_children(&total);
     *count = 0;
     for (size_t i = 0; i < total; i++) {
-        bool known = relay_aims_at(children[i]);
+        bool known = relay_aims_at(children[i]) || children[i] == witness_pid();
         for (size_t j = 0; j < process->stranger_count && !known; j++)
             known = process->strangers[j] == children[i];
         if (!known)
@@ -169,24 +173,39 @@ static int start_at_once(struct process *process, const struct process_request *
     return -error;
 }
 
-// The child waits at a socket for one byte. It answers with what it has used so far, which is not the
-// command's, and then with errno if the exec fails.
+// Returns only on failure, with errno.
+static int become_gatekeeper(int gate, const struct process_request *request, pid_t parent)
+{
+    size_t count = 0;
+    while (request->argv[count])
+        count++;
+    size_t size = (count + 4) * sizeof(char *);
+    char **words = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (words == MAP_FAILED || fcntl(gate, F_SETFD, 0) != 0)
+        return errno;
+    char descriptor[16];
+    snprintf(descriptor, sizeof descriptor, "%d", gate);
+    words[0] = (char *)request->gatekeeper;
+    words[1] = descriptor;
+    words[2] = (char *)request->path;
+    memcpy(words + 3, request->argv, count * sizeof *words);
+    struct process_request keeper = *request;
+    keeper.path = request->gatekeeper;
+    keeper.argv = words;
+    return become(&keeper, parent);
+}
+
 static _Noreturn void wait_at_gate(int gate, const struct process_request *request, pid_t parent)
 {
-    char go;
-    struct rusage usage;
     gate = gate < 3 ? fcntl(gate, F_DUPFD_CLOEXEC, 3) : gate;
     if (request->affinity)
         affinity_set(0, request->affinity);
     if (request->traceable)
         prctl(PR_SET_PTRACER, parent);
-    if (request->traceable && write(gate, "", 1) != 1)
-        _exit(127);
-    if (read(gate, &go, 1) == 1 && getrusage(RUSAGE_SELF, &usage) == 0 &&
-        write(gate, &usage, sizeof usage) > 0) {
-        int error = become(request, parent);
-        send(gate, &error, sizeof error, MSG_NOSIGNAL);
-    }
+    if (request->gatekeeper || request->traceable)
+        gate_report(gate, request->gatekeeper ? become_gatekeeper(gate, request, parent) : 0);
+    if (!request->gatekeeper && gate_pass(gate))
+        gate_report(gate, become(request, parent));
     _exit(127);
 }
 
@@ -200,13 +219,13 @@ static int start_held(struct process *process, const struct process_request *req
         close(ends[0]);
         wait_at_gate(ends[1], request, parent);
     }
-    int status = pid < 0 ? -errno : 0;
+    int error = pid < 0 ? errno : 0;
     close(ends[1]);
-    if (request->traceable && pid > 0)
-        TEMP_FAILURE_RETRY(read(ends[0], &(char){0}, 1)); // it has given its consent
+    if ((request->gatekeeper || request->traceable) && pid > 0)
+        TEMP_FAILURE_RETRY(read(ends[0], &error, sizeof error));
     process->gate = ends[0];
     process->pid = pid < 0 ? 0 : pid;
-    return status;
+    return -error;
 }
 
 int process_start(struct process *process, const struct process_request *request)
@@ -221,6 +240,8 @@ int process_start(struct process *process, const struct process_request *request
         prctl(PR_SET_CHILD_SUBREAPER, 1);
     bury_strays();
     process->strangers = list_children(&process->stranger_count);
+    if (request->witnessed)
+        witness_start();
     int status = request->hold ? start_held(process, request) : start_at_once(process, request);
     relay_aim(process->slot, process->pid);
     if (status < 0)

@@ -14,6 +14,8 @@ struct process_request {
     const struct affinity *affinity; // NULL keeps the caller's
     int streams[3];                  // descriptors for standard input, output and error; -1 keeps one
     bool hold;                       // stop before the exec, until process_release
+    const char *gatekeeper;          // a program that does the holding, or NULL
+    bool witnessed;                  // pass on no signal that the whole process group was sent
     bool traceable;                  // while it is held, let a child of this process trace it
     bool linger;                     // it ends with its last descendant, or else at an interruption
 };

@@ -1,5 +1,7 @@
 #include "relay.h"
 
+#include "witness.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
@@ -30,7 +32,7 @@ static void choose_signals(void)
 
 // The terminal signals its whole foreground group, and so has reached the command already. Only its hang-up
 // goes to the session leader alone. An alarm is the command's, as it would have been across an exec.
-static bool reached_only_us(int number, const siginfo_t *info)
+static bool may_have_missed_command(int number, const siginfo_t *info)
 {
     if (number == SIGCHLD)
         return false;
@@ -55,10 +57,12 @@ static void pass_on(int number, siginfo_t *info, void *context)
 {
     (void)context;
     int error = errno;
-    if (reached_only_us(number, info))
-        for (int slot = 0; slot < RELAY_MAX_TARGETS; slot++)
-            if (targets[slot] > 0 && targets[slot] != info->si_pid)
-                kill(targets[slot], number);
+    bool to_group = number != SIGCHLD && witness_saw(number, info->si_pid);
+    for (int slot = 0; slot < RELAY_MAX_TARGETS && may_have_missed_command(number, info); slot++) {
+        pid_t target = targets[slot];
+        if (target > 0 && target != info->si_pid && !(to_group && getpgid(target) == getpgrp()))
+            kill(target, number);
+    }
     bool asks_to_end = number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
     if (asks_to_end && former_actions[number].sa_handler != SIG_IGN)
         interruption = number;
@@ -79,6 +83,7 @@ static int take_over(void)
     choose_signals();
     pthread_sigmask(SIG_BLOCK, &relayed, &former_mask);
     struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP};
+    action.sa_mask = relayed; // the witness answers one question at a time
     for (int number = 1; number < NSIG; number++)
         if (sigismember(&relayed, number) == 1)
             sigaction(number, &action, &former_actions[number]);

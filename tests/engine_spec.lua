@@ -56,7 +56,7 @@ describe("packing", function()
 
   it("multiplexes the rest, scales it, and marks it and its metrics", function()
     local machine = skylake { mute = true }
-    local entry = machine:perfctr { "-g", "BRANCH", "-g", "flops_dp,", "true" }
+    local entry = machine:perfctr { "-g", "BRANCH", "-g", "flops_dp", "true" }
     assert.same({ 30000, 3000 }, { entry.total.counts.branches, entry.total.counts.branch_misses })
     assert.equal(0.5, entry.total.quality.branches.running_share)
     assert.equal(0.5, entry.total.quality["Branch misprediction ratio"].running_share)
@@ -185,7 +185,7 @@ describe("a hybrid CPU", function()
   for _, mute in ipairs { false, true } do
     local how = mute and ", with events for all CPUs" or ", with events for each CPU"
     it("adds both kinds of core, and does not take the other kind for multiplexing" .. how, function()
-      local entry = alderlake({ mute = mute }):perfctr { "-g", "instructions,", "true" }
+      local entry = alderlake({ mute = mute }):perfctr { "-g", "instructions", "true" }
       assert.equal(30 * 2000 + 70 * 100, entry.total.counts.instructions)
       assert.is_nil(entry.total.quality)
     end)
@@ -198,8 +198,8 @@ describe("a hybrid CPU", function()
   end
 
   it("counts FLOPs in hardware only where the work stays on performance cores", function()
-    support.contains(refusal(alderlake {}, "-g", "flops_dp,", "-S", "1ms"), "efficiency cores")
-    local entry = alderlake({}):perfctr { "-g", "flops_dp,", "-c", "0-3", "-S", "1ms" }
+    support.contains(refusal(alderlake {}, "-g", "flops_dp", "-S", "1ms"), "efficiency cores")
+    local entry = alderlake({}):perfctr { "-g", "flops_dp", "-c", "0-3", "-S", "1ms" }
     assert.equal(30 * (FLOPS - 8000), entry.total.counts.flops_dp)
   end)
 end)
@@ -208,7 +208,7 @@ describe("totals for each thread", function()
   local TASKS = { { 0, 0, 10 }, { 1, 1, 20 }, { 2, 6, 40 }, { -1, 1, 500 } }
 
   it("come with a command that is not pinned, and leave other programs out", function()
-    local entry = skylake({ tasks = TASKS }):perfctr { "-g", "instructions,", "true" }
+    local entry = skylake({ tasks = TASKS }):perfctr { "-g", "instructions", "true" }
     assert.same({ 2e4, 4e4, 8e4 }, column_counts(entry, "instructions"))
     assert.equal(entry.columns[1].pid + 2, entry.columns[3].tid)
     assert.equal(14e4, entry.total.counts.instructions)
@@ -221,7 +221,7 @@ describe("totals for each thread", function()
   end)
 
   it("are not made up where the kernel writes no records", function()
-    local entry = skylake({ tasks = TASKS, mute = true }):perfctr { "-g", "instructions,", "true" }
+    local entry = skylake({ tasks = TASKS, mute = true }):perfctr { "-g", "instructions", "true" }
     assert.same({ 14e4, 0 }, { entry.total.counts.instructions, #entry.columns })
   end)
 
@@ -230,7 +230,7 @@ describe("totals for each thread", function()
     for thread = 1, 2000 do
       tasks[thread + 1] = { thread, 1, 1 }
     end
-    local entry, _, run = skylake({ tasks = tasks, cpus = 2 }):perfctr { "-g", "instructions,", "true" }
+    local entry, _, run = skylake({ tasks = tasks, cpus = 2 }):perfctr { "-g", "instructions", "true" }
     assert.same({ 2001 * 2000, 0 }, { entry.total.counts.instructions, #entry.columns })
     support.contains(run.err, "only a total")
   end)
@@ -334,7 +334,7 @@ describe("modes on counters", function()
   end)
 
   it("rotate groups, so that neither is multiplexed #unsanitized", function()
-    local arguments = { "-g", "flops_dp,", "-g", "branches,", "-t", "20ms", "-T", "20ms", "sleep", "0.15" }
+    local arguments = { "-g", "flops_dp", "-g", "branches", "-t", "20ms", "-T", "20ms", "sleep", "0.15" }
     local _, document = skylake({}):perfctr(arguments)
     for i, sample in ipairs(document.timeline) do
       assert.same(i % 2 == 1 and { flops_dp = 100 * FLOPS } or { branches = 30000 }, sample.total.counts)

@@ -210,6 +210,14 @@ describe("lupe --source exact", function()
     assert.near(2e7, tonumber(run(code)), 2000) -- the interpreter counts trips in floating point
   end)
 
+  it("does not charge a native command with the translator's page faults", function()
+    local code = [[
+      local least = math.huge
+      for _ = 1, 10 do least = math.min(least, lupe.measure { "page_faults", run = { "true" } }.counts.page_faults) end
+      print(least)]]
+    assert.near(tonumber((support.lua(code))), tonumber(run(code)), 10)
+  end)
+
   it("can still measure a command", function()
     local code =
       'print(lupe.measure { "FLOPS_DP", source = "exact", run = { %q, "work", "77" } }.counts.flops_dp)'

@@ -20,6 +20,15 @@ describe("an installed tree", function()
     assert.equal("", found(tree, "-lname", "/*", "-o", "-xtype", "l"))
   end)
 
+  it("runs an edited module, whatever the times of its files", function()
+    local module = tree .. "/share/lua/5.1/lupe/text.lua"
+    local original = support.read(module)
+    finally(function() support.write(module, original) end)
+    support.write(module, (original:gsub('"KiB"', '"Kib"')))
+    support.run { "find", tree, "-name", "text.*", "-exec", "touch", "-d", "2020-01-01", "{}", "+" }
+    assert.equal("2 Kib\n", (support.lua("print(lupe.text.bytes(2048))", { tree = tree })))
+  end)
+
   it("does the main job for an ordinary user after it is moved", function()
     local moved = support.folder() .. "/moved"
     assert(os.rename(tree, moved))

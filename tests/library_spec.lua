@@ -240,6 +240,39 @@ describe("lupe.load", function()
   end)
 end)
 
+describe("a slip in the arguments of lupe.measure", function()
+  for cause, options in pairs {
+    ["word 2 of the command is a nil"] = { "OS", run = { [1] = "true", [3] = "x" } },
+    ["word 2 of the command holds a zero byte"] = { "OS", run = { "true", "a\0b" } },
+    ["a command is a list of words, and has no key 'cwd'"] = { "OS", run = { "true", cwd = "/" } },
+    ["the environment is a table of names and values"] = { "OS", run = { "true" }, env = { "A=B" } },
+    ["the variable A is a table"] = { "OS", run = { "true" }, env = { A = {} } },
+    ["a group is a name or a table, not a nil"] = { [1] = "OS", [3] = "CLOCK", run = { "true" } },
+  } do
+    it(
+      "is refused: " .. cause,
+      function() support.contains(support.failure(lupe.measure, options), cause) end
+    )
+  end
+end)
+
+describe("a name that a quantity and a group share", function()
+  it("means the one that is spelt so", function()
+    assert.same({ "instructions" }, lupe.group.find("instructions").counts)
+    assert.equal("INSTRUCTIONS", lupe.group.find("INSTRUCTIONS").name)
+    assert.equal("OS", lupe.group.find("os").name)
+  end)
+end)
+
+describe("a stored result", function()
+  it("with an unknown source of time is refused, since its rates would lose their mark", function()
+    local path = support.folder() .. "/result.json"
+    lupe.measure({ "OS", run = { "true" } }):save(path)
+    support.write(path, (support.read(path):gsub('"native"', '"Translated"')))
+    support.contains(support.failure(lupe.load, path), 'time_source must be "native", "translated"')
+  end)
+end)
+
 describe("lupe.show", function()
   it("lays out records, maps and lists", function()
     assert.equal(

@@ -14,7 +14,7 @@ describe("lupe perfctr", function()
 
   it("writes format 1", function()
     local run =
-      support.lupe { "perfctr", "--json", "-g", "OS", "-g", "clock", "-g", "os", "sh", "-c", "exit 4" }
+      support.lupe { "perfctr", "--json", "-g", "OS", "-g", "Clock", "-g", "os", "sh", "-c", "exit 4" }
     local result = cjson.decode(run.out)
     assert.same(
       { 4, 1, 4, { "sh", "-c", "exit 4" } },

@@ -141,6 +141,19 @@ describe("a profile's formats:", function()
     assert.equal(9, select(2, text:gsub("\n", "")))
   end)
 
+  it("the tables show lines only where there are some, and no width of FLOPs where there are none", function()
+    local stripped = program "kernels_stripped"
+    local lines = report("-n", "all", stripped):match "\nLines.*" or ""
+    assert.is_nil(lines:find " 0x%x+ ")
+    assert.matches(" 0x%x+ ", report("--by", "line", stripped))
+    local rows = 0
+    for width in report("-n", "all", "--by", "loop", stripped):gmatch "\n *%S+ +%S+ +0 +%S+ +%S+ +(%S+ ?%a*)" do
+      assert(width == "- " or width:find "^%d+ data$", width)
+      rows = rows + 1
+    end
+    assert.is_true(rows > 0)
+  end)
+
   it("HTML keeps names as text", function()
     local file = support.folder() .. "/profile.html"
     report("-n", "all", "--by", "function", "-o", file, program "shapes")

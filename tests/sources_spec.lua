@@ -101,7 +101,7 @@ end)
 
 describe("the probe source", function()
   it("gives a plausible clock for each CPU, and their mean", function()
-    local entry = support.perfctr({ "-g", "clock", "-C", both, "true" }).results[1]
+    local entry = support.perfctr({ "-g", "CLOCK", "-C", both, "true" }).results[1]
     local sum = 0
     for _, column in ipairs(entry.columns) do
       between(2e8, column.counts.clock, 7e9)

@@ -58,6 +58,26 @@ for way, flags in pairs {
       assert.equal("42\nsignal 1\nsignal 2\nsignal 10\nsignal 35\nsignal 15\n", run.out)
     end)
 
+    it("gets a signal once, whether the process group is sent it or all that bear Lupe's name", function()
+      local run = script(([[
+        set -m; "$@" %s ready >out & set +m; %s; n=0
+        for to in -$! $! -$! "$(pgrep -g $! -f 'lupe perfct[r]')"; do
+          kill -RTMIN -- $to; kill -RTMIN+1 $!; n=$((n + 1))
+          until [ $(grep -c 35 out) = $n ]; do sleep 0.01; done
+        done
+        kill $!; wait $!; cat out]]):format(support.program "signal_echo", await_ready))
+      assert.equal(("signal 34\nsignal 35\n"):rep(4) .. "signal 15\n", run.out)
+    end)
+
+    it("is not started on a CPU that only another machine has", function()
+      local run = support.lupe(
+        { "perfctr", "-g", flags[5], "-C", flags[7] and "4094-4095" or "4095", "true" },
+        { env = { HWLOC_SYNTHETIC = "pack:32 core:128 pu:1" } }
+      )
+      assert.equal(125, run.status)
+      support.contains(run.err, "cannot run on CPU 409")
+    end)
+
     it("dies with Lupe", function()
       local run = script(
         ([[

@@ -8,6 +8,7 @@
 ---@field replace fun(request: lupe.core.ProcessRequest): nil, string, integer An exec of path, argv and env.
 ---@field own_usage fun(): number, number, integer, integer, integer, integer As an outcome's `usage`.
 ---@field end_with_parent fun() Has this process killed when its parent ends.
+---@field witness fun(): integer The child that a `witnessed` command needs, or 0.
 ---@field raise fun(signal: integer)
 ---@field fix_addresses fun(on: boolean): boolean?, string? Turns randomization off for later commands. Gives the former state.
 ---@field block fun(signal: integer, blocked: boolean) Commands inherit it, and this process still hears it while they run.
@@ -19,6 +20,8 @@
 ---@field env? table<string, string|false> Changes to this process's environment; false removes.
 ---@field cpus? integer[] The affinity mask.
 ---@field hold? boolean Stop before the exec, until `release`.
+---@field gatekeeper? string A program that does the holding.
+---@field witnessed? boolean Pass on no signal that the whole process group was sent. It costs a fork.
 ---@field traceable? boolean Let a child of this process trace it.
 ---@field linger? boolean It ends with its last descendant, or else at an interruption.
 ---@field stdin? file*

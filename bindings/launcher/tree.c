@@ -6,19 +6,18 @@
 
 static const char *prefix;
 
-// Pushes the compiled module and returns true, provided that it bears the time of its source.
-static bool load_bytecode(lua_State *L, const char *path, const struct stat *source)
+// Pushes the compiled module and returns true, provided that it was made of this very text. Its file is the
+// text and then the bytecode, since the times of files survive neither a copy nor a package.
+static bool load_bytecode(lua_State *L, const char *path, const char *text, ssize_t size)
 {
-    static char code[1 << 16];
+    static char code[1 << 17];
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    struct stat compiled;
-    bool fresh = fstat(fd, &compiled) == 0 && compiled.st_mtim.tv_sec == source->st_mtim.tv_sec &&
-                 compiled.st_mtim.tv_nsec == source->st_mtim.tv_nsec &&
-                 read(fd, code, sizeof code) == compiled.st_size;
+    ssize_t got = read(fd, code, sizeof code);
     close(fd);
-    return fresh && luaL_loadbufferx(L, code, compiled.st_size, path, "b") == 0;
+    return got > size && memcmp(code, text, size) == 0 &&
+           luaL_loadbufferx(L, code + size, got - size, path, "b") == 0;
 }
 
 // A module searcher for lupe and lupe.*. Either way the chunk is named as in lupe/cpus.lua.
@@ -34,9 +33,6 @@ static int search_library(lua_State *L)
     struct stat source;
     if (stat(path, &source) != 0)
         return 0;
-    if (load_bytecode(L, lua_pushfstring(L, "%s/lib/lupe/bytecode/%s.bc", prefix, stem), &source))
-        return 1;
-
     char *text = lua_newuserdata(L, source.st_size);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -45,6 +41,8 @@ static int search_library(lua_State *L)
     close(fd);
     if (size != source.st_size)
         return luaL_error(L, "cannot read %s", path);
+    if (load_bytecode(L, lua_pushfstring(L, "%s/lib/lupe/bytecode/%s.luac", prefix, stem), text, size))
+        return 1;
     return luaL_loadbuffer(L, text, size, lua_pushfstring(L, "@%s.lua", stem)) ? lua_error(L) : 1;
 }
 

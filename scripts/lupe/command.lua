@@ -9,7 +9,7 @@ local command = {}
 ---@class lupe.Launch : lupe.core.ProcessRequest
 ---@field env table<string, string|false> Changes to the environment; false removes a variable.
 
-local ENOENT, SIGINT = 2, 2
+local ENOENT, EINVAL, SIGINT = 2, 22, 2
 local NOT_EXECUTABLE, NOT_FOUND = 126, 127
 local GRACE = 0.5 -- seconds that an interrupted command gets to end by itself
 
@@ -39,6 +39,17 @@ local function cannot_run(name, problem, errno)
   )
 end
 
+---@param launch lupe.Launch
+---@param problem? string
+---@param errno? integer
+local function cannot_start(launch, problem, errno)
+  if errno ~= EINVAL or not launch.cpus then return cannot_run(launch.path, problem, errno) end
+  errors.raise(
+    ("cannot run on CPU %s: the kernel does not offer it"):format(require("lupe.cpus").format(launch.cpus)),
+    "LUPE_SYSROOT or an HWLOC_ variable may describe another machine."
+  )
+end
+
 ---@param name string
 ---@param search string
 ---@return string
@@ -62,20 +73,32 @@ local function find(name, search)
   return errors.raise(("%s: command not found"):format(name), hint or nil, { status = NOT_FOUND })
 end
 
+---@param value any
+---@param what string A format that names the value, with `key`.
+---@param key string|integer
+---@return string
+local function as_word(value, what, key)
+  if type(value) == "number" then return require("lupe.text").exact_number(value) end
+  if type(value) ~= "string" then errors.raise(("%s is a %s"):format(what:format(key), type(value))) end
+  if value:find "%z" then errors.raise(what:format(key) .. " holds a zero byte") end
+  return value
+end
+
 ---Finds a command along PATH. If it cannot, the error's status is 126 or 127, as in a shell.
 ---@param words (string|number)[] The program and its arguments.
 ---@param env? table<string, string|number|false> Changes to the environment; false removes a variable.
 ---@return lupe.Launch
 function command.resolve(words, env)
   local launch = { argv = {}, env = {} }
-  for i, word in ipairs(words) do
-    if type(word) == "number" then word = require("lupe.text").exact_number(word) end
-    if type(word) ~= "string" then errors.raise(("word %d of the command is a %s"):format(i, type(word))) end
-    launch.argv[i] = word
+  for i = 1, table.maxn(words) do
+    launch.argv[i] = as_word(words[i], "word %d of the command", i)
   end
-  if #words == 0 then errors.raise "no command is given" end
+  if #launch.argv == 0 then errors.raise "no command is given" end
   for name, value in pairs(env or {}) do
-    launch.env[name] = value and tostring(value)
+    if type(name) ~= "string" or not name:find "^[^=%z]+$" then
+      errors.raise("the environment is a table of names and values", 'An example is { LC_ALL = "C" }.')
+    end
+    launch.env[name] = value and as_word(value, "the variable %s", name)
   end
   launch.path = find(launch.argv[1], launch.env.PATH or os.getenv "PATH" or "/usr/local/bin:/usr/bin:/bin")
   -- POSIX has sh run a text file that names no interpreter.
@@ -148,14 +171,15 @@ end
 ---@return lupe.Outcome
 function command.run(launch, options)
   options = options or {}
-  launch.hold = options.attach ~= nil
+  launch.gatekeeper = core.tally.translated_kinds() and core.prefix .. "/lib/lupe/lupe-gate"
+  launch.hold, launch.witnessed = (options.attach or launch.gatekeeper) ~= nil, options.wrapper
   local child, problem, errno = core.process.start(launch)
-  if not child then cannot_run(launch.path, problem, errno) end
+  if not child then cannot_start(launch, problem, errno) end
   ---@cast child -?
   local outcome = errors.ensure(function()
     if options.attach then options.attach(child:pid()) end
     local started, failure, code = child:release()
-    if not started then cannot_run(launch.path, failure, code) end
+    if not started then cannot_start(launch, failure, code) end
     return await(child, options)
   end, function() child:close() end)
   if not options.wrapper then command.obey(outcome.interruption) end

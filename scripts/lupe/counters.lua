@@ -188,7 +188,8 @@ function counters.open(options)
   errors.check_keys("lupe.counters", options, { source = "string" })
   if #options == 0 then errors.raise("no quantity is given", "`lupe groups --quantities` lists them.") end
   local groups, names = {}, {}
-  for _, name in ipairs(options) do
+  for index = 1, table.maxn(options) do
+    local name = options[index]
     if quantities[name] then
       names[#names + 1] = name
     else

@@ -101,6 +101,9 @@ local Findings = { __tostring = function(findings) return doctor.text(findings):
 ---@param names? string[] Only these checks.
 ---@return lupe.Findings
 function doctor.examine(names)
+  if names ~= nil and type(names) ~= "table" then
+    errors.raise(("lupe.doctor takes a list of checks, not a %s"):format(type(names)))
+  end
   local all, files = paths.list "checks"
   local findings = {}
   for _, name in ipairs(names or all) do

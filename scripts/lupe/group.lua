@@ -215,7 +215,7 @@ function group.load(path)
   end
   ---@type lupe.Group
   local self = getmetatable(value) == Group and value or build(value, locate)
-  self.name, self.file = path:match("([^/]*)$"):gsub("%.lua$", ""), path
+  self.name, self.file = path:match("([^/]*)$"):gsub("%.[Ll][Uu][Aa]$", ""), path
   by_path[path] = self
   return self
 end
@@ -235,7 +235,7 @@ end
 ---@param name string
 ---@return boolean
 local function is_file(name)
-  if name:find "%.lua$" or name:lower():find "%.txt$" then return true end
+  if name:lower():find "%.lua$" or name:lower():find "%.txt$" then return true end
   return name:find "/" ~= nil and not (name .. ","):find "[%w_]/[^/]*/:?[ukp]*[,}]"
 end
 
@@ -263,6 +263,7 @@ local function by_name(name, where)
 end
 
 ---Finds a group by its name or file. Quantities and events joined by commas make a group of their own.
+---A name in the wrong case finds a group too, unless it is a quantity's.
 ---@param name string|lupe.Group|lupe.GroupDefinition
 ---@return lupe.Group
 function group.find(name)
@@ -276,11 +277,23 @@ function group.find(name)
     errors.raise(("a group is a name or a table, not a %s"):format(type(name)))
   end
   ---@cast name string
-  if quantities[name] and not paths.find("groups", name:upper()) then
-    return group.new { counts = { name } }
-  end
+  if quantities[name] and not paths.find("groups", name) then return group.new { counts = { name } } end
   if name:find "," and not is_file(name) then return group.new(require("lupe.events.sets").of_list(name)) end
   return by_name(name)
+end
+
+---The groups in the list part of a table of options, each once.
+---@nodoc
+---@param names table
+---@return lupe.Group[]
+function group.find_all(names)
+  local groups, seen = {}, {}
+  for index = 1, table.maxn(names) do -- a misspelt variable is nil, and must not end the list
+    local found = group.find(names[index])
+    groups[#groups + 1], seen[found] = not seen[found] and found or nil, true
+  end
+  if #groups == 0 then errors.raise("no group is given", "`lupe groups` lists the groups.") end
+  return groups
 end
 
 ---Makes a group, which lupe.measure takes in place of a name.

@@ -62,6 +62,14 @@ local function record(required, optional)
   end
 end
 
+---Rates are marked by this word, so one that is unknown would pass them off as native.
+---@type lupe.ValueCheck
+local function a_time_source(value)
+  if value ~= "native" and value ~= "translated" and value ~= "modelled" then
+    error { path = "", expected = '"native", "translated" or "modelled"' }
+  end
+end
+
 local numbers, strings, names =
   collection("string", a_number), collection("string", a_string), collection("number", a_string)
 local marks = record({}, { running_share = a_number, error = a_number })
@@ -81,7 +89,7 @@ local entry = record({ group = a_string, total = column }, {
   parent = a_string,
   warnings = names,
   events = strings,
-  time_source = a_string,
+  time_source = a_time_source,
   count_names = names,
   metric_names = names,
   formulas = strings,

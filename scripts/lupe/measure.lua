@@ -227,6 +227,11 @@ end
 ---@return lupe.Result
 local function measure_command(groups, cpus, options, mode)
   local words = type(options.run) == "string" and { options.run } or options.run --[[@as string[] ]]
+  for key in pairs(words or {}) do
+    if type(key) ~= "number" then
+      errors.raise(("a command is a list of words, and has no key '%s'"):format(key))
+    end
+  end
   local launch, pinned = words and command.resolve(words, options.env), cpus
   local self = { options = options, launch = launch, mode = mode, notices = {} }
   cpus = mode and mode.cpus or cpus or options.markers and resolve_cpus(options.only_on) or nil
@@ -289,12 +294,7 @@ local function measure(options)
   if options.machine and (options.fn or options.source and options.source:lower() ~= "model") then
     errors.raise "only the model source, on a command, can stand for another machine"
   end
-  if #options == 0 then errors.raise("no group is given", "`lupe groups` lists the groups.") end
-  local groups, seen = {}, {}
-  for _, name in ipairs(options) do
-    local found = group.find(name)
-    groups[#groups + 1], seen[found] = not seen[found] and found or nil, true
-  end
+  local groups = group.find_all(options)
   local cpus = resolve_cpus(options.cpus)
   local mode = has_mode and require("lupe.modes").new(options, resolve_cpus, cpus) or options.mode
   if options.run or mode then return measure_command(groups, cpus, options, mode) end

@@ -83,6 +83,7 @@ function tasks.usage(root)
     local latest = load and reread(load):match " (%d+)\n"
     if not latest or latest ~= newest then
       forget()
+      skipped[core.process.witness()] = true
       walk(root or own, skipped, enrol)
     end
     newest = latest

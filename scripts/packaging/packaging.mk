@@ -21,7 +21,6 @@ build/share/man/man1/lupe.1: scripts/packaging/manuals.lua scripts/lupe/usage.lu
 
 .PHONY: install uninstall deb
 
-# Times are kept, since bytecode counts only while it bears the time of its source.
 install: all build/share/man/man1/lupe.1
 	@rm -rf build/stage && mkdir -p build/stage/share/doc/lupe/docs
 	@cp -R --preserve=timestamps build/bin build/lib build/include build/stage

@@ -22,7 +22,10 @@ end
 
 ---@param entry lupe.ProfileEntry
 ---@return string
-local function width_of(entry) return entry.vector_bits > 0 and tostring(entry.vector_bits) or "scalar" end
+local function width_of(entry)
+  if entry.vector_bits == 0 then return entry.flops > 0 and "scalar" or "-" end
+  return (entry.flops > 0 and "%d" or "%d data"):format(entry.vector_bits)
+end
 
 ---@param entry lupe.ProfileFunction|lupe.ProfilePart
 ---@return string?
@@ -58,6 +61,8 @@ local LAYOUTS = {
   lines = {
     "Lines",
     headings = { "Line", "Function" },
+    -- Without debug information a line is a whole loop or function, which the other lists show.
+    is_new = source_of,
     function(e) return source_of(e) or e.name:match "0x%x+$" or e.name, e.function_name end,
   },
 }
@@ -139,7 +144,8 @@ function sheets.tables(profile, view, usual_rows)
         or (entry.counts.instructions or 0) > few
         or key ~= nil and entry.counts[key] > NEGLIGIBLE * profile.counts[key]
         or entry.flops > NEGLIGIBLE * flops
-      shown[#shown + 1] = (view.top or matters) and entry or nil
+      local is_new = view.by or not layout.is_new or layout.is_new(entry)
+      shown[#shown + 1] = is_new and (view.top or matters) and entry or nil
     end
     local part = #shown < #profile[list] and (" (%d of %d)"):format(#shown, #profile[list]) or ""
     all[#all + 1] = shown[1] and sheet_of(profile, layout[1] .. part, layout, shown)
