@@ -127,7 +127,7 @@ return {
       request,
       options
     )
-    if options.verbose then io.stderr:write(lupe.provenance(result, options.verbose)) end
+    if options.verbose then lupe.errors.tell(lupe.provenance(result, options.verbose)) end
     return result.exit
   end,
 }

@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -111,6 +112,21 @@ static int flush_output(lua_State *L)
     return push_failure(L, write(STDOUT_FILENO, "", 0) < 0 ? errno : EIO);
 }
 
+// That nobody reads a notice is no reason to lose a measurement.
+static int tell(lua_State *L)
+{
+    size_t bytes;
+    const char *text = luaL_checklstring(L, 1, &bytes);
+    sigset_t broken, former;
+    sigemptyset(&broken);
+    sigaddset(&broken, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken, &former);
+    if (fwrite(text, 1, bytes, stderr) != bytes && errno == EPIPE)
+        sigtimedwait(&broken, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &former, NULL);
+    return 0;
+}
+
 static int terminal(lua_State *L)
 {
     struct winsize size;
@@ -146,20 +162,11 @@ static int identity(lua_State *L)
 LUPE_BINDING(system)
 {
     static const luaL_Reg functions[] = {
-        {"now", now},
-        {"sleep", sleep_for},
-        {"kind", kind},
-        {"may", may},
-        {"list", list},
-        {"make_folder", make_folder},
-        {"set_mode", set_mode},
-        {"real_path", real_path},
-        {"terminal", terminal},
-        {"identity", identity},
-        {"seek", seek},
-        {"is_root", is_root},
-        {"weak_spot", weak_spot},
-        {"flush_output", flush_output},
+        {"now", now},           {"sleep", sleep_for},     {"kind", kind},
+        {"may", may},           {"list", list},           {"make_folder", make_folder},
+        {"set_mode", set_mode}, {"real_path", real_path}, {"terminal", terminal},
+        {"identity", identity}, {"seek", seek},           {"is_root", is_root},
+        {"tell", tell},         {"weak_spot", weak_spot}, {"flush_output", flush_output},
         {NULL, NULL},
     };
     luaL_newlib(L, functions);

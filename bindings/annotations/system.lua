@@ -18,3 +18,4 @@
 ---@field is_root fun(): boolean
 ---@field weak_spot fun(path: string): string|false|nil, string?, integer? What a user other than root can change on the way.
 ---@field flush_output fun(): boolean?, string?, integer? It fails if any write to standard output has.
+---@field tell fun(text: string) Writes to standard error. A closed pipe there raises no signal.

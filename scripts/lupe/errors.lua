@@ -73,9 +73,13 @@ function errors.cause(problem)
   return (problem.where and problem.where .. ": " or "") .. problem.cause
 end
 
+---Writes to standard error. That nobody reads it does not end Lupe.
+---@param text string
+function errors.tell(text) require("lupe.core").system.tell(text) end
+
 ---Tells the user something on standard error.
 ---@param text string
-function errors.notice(text) io.stderr:write("lupe: ", text, "\n") end
+function errors.notice(text) errors.tell("lupe: " .. text .. "\n") end
 
 ---Raises an error for a name that is not among the known ones, and suggests the nearest.
 ---@param kind string Such as "group".

@@ -18,7 +18,9 @@ function progress.during(label, work)
   local function report(share)
     local percent = math.floor(100 * math.min(share, 1))
     if not label or system.now() < due or percent <= (shown or -1) then return end
-    io.stderr:write((in_place and "\rlupe: %s: %d%%" or "lupe: %s: %d%%\n"):format(label, percent))
+    require("lupe.errors").tell(
+      (in_place and "\rlupe: %s: %d%%" or "lupe: %s: %d%%\n"):format(label, percent)
+    )
     shown, due = percent, in_place and due or system.now() + PATIENCE.log
   end
   return require("lupe.errors").ensure(function() return work(report) end, function()

@@ -49,8 +49,8 @@ local function assemble(source)
   local said, code
   local outcome = errors.ensure(function()
     errors.must("write the assembly", input:write(source.assembly))
-    launch.stderr = errors.must("run the assembler", files.open(assert(log:path()), "a"))
-    launch.stdout, launch.argv = launch.stderr, { "as", "-o", object:path(), input:path() }
+    local stream = errors.must("run the assembler", files.open(assert(log:path()), "a"))
+    launch.stdout, launch.stderr, launch.argv = stream, stream, { "as", "-o", object:path(), input:path() }
     return command.run(launch)
   end, function()
     said, code = log:read(), object:read()

@@ -68,7 +68,7 @@ end
 ---@return lupe.JobOutcome
 return function(launch, launcher, token, size)
   local job, state, shapes = { parts = {} }, { heard = 0 }, {}
-  local receive = wire.receiver(token, function(text) io.stderr:write(text) end, function(rank, message)
+  local receive = wire.receiver(token, require("lupe.errors").tell, function(rank, message)
     local part = require("lupe.mpi.parts").unpack(message, shapes)
     part.rank, job.parts[#job.parts + 1] = rank, part
     if part.exit ~= 0 then assign_blame(job, part, state.stopping) end
