@@ -31,7 +31,7 @@ return {
     if options.output or options.csv then
       lupe.formats.output(options, lupe.formats.own(result))(result)
     elseif lupe.files.output_is_terminal() then
-      local path = page_beside(files[2] and files[1]:gsub("[^/]*$", "job", 1) or files[1])
+      local path = page_beside(files[2] and (files[1]:match "^.*/" or "") .. "job" or files[1])
       result:save(path)
       print(path)
     else

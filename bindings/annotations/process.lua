@@ -24,8 +24,8 @@
 ---@field witnessed? boolean Pass on no signal that the whole process group was sent. It costs a fork.
 ---@field traceable? boolean Let a child of this process trace it.
 ---@field linger? boolean It ends with its last descendant, or else at an interruption.
----@field stdin? file*
----@field stdout? file*
+---@field stdin? file*|integer
+---@field stdout? file*|integer
 ---@field stderr? file*|integer
 
 ---Until it is closed, the signals that this process is sent go to the command.

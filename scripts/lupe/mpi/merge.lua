@@ -216,7 +216,7 @@ local function by_entry(parts)
   for _, part in ipairs(parts) do
     for _, member in ipairs(part.entries) do
       ---@cast member lupe.Member
-      local region, group = member.region or false, member.shape.group
+      local region, group = member.region or whole, member.shape.group
       known[region] = known[region] or {}
       ---@type table
       local lists = known[region]
@@ -225,7 +225,7 @@ local function by_entry(parts)
       end
       if not lists[group] then
         lists[group] = {}
-        table.insert(region and regional or whole, lists[group])
+        table.insert(member.region and regional or whole, lists[group])
       end
       lists[group][#lists[group] + 1], member.part = member, part
     end
