@@ -27,7 +27,7 @@ return {
     if #files == 0 then
       lupe.errors.raise("name a stored result", ("Usage: %s %s"):format(tool.command, tool.usage))
     end
-    local result = files[2] and lupe.mpi.merge(files) or lupe.load(files[1], nil, true)
+    local result = files[2] and lupe.mpi.merge(files) or require "lupe.load"(files[1], nil, true)
     if options.output or options.csv then
       lupe.formats.output(options, lupe.formats.own(result))(result)
     elseif lupe.files.output_is_terminal() then
