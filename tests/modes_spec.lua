@@ -363,13 +363,14 @@ end)
 describe("a sum of intervals", function()
   it("fills those without a count at the others' rate, wherever they come", function()
     for gap = 1, 4 do
-      local sum
+      local turns
       for i = 1, 4 do
         local counts = i ~= gap and { branches = 10, energy_pkg = 1, clock = 2e9 } or {}
-        sum = require("lupe.intervals").add(sum, { total = { time = 0.5, counts = counts }, columns = {} })
+        turns =
+          require("lupe.intervals").add(turns, { total = { time = 0.5, counts = counts }, columns = {} })
       end
-      assert.same({ branches = 40, energy_pkg = 4, clock = 2e9 }, sum.total.counts)
-      assert.same({ running_share = 0.75 }, sum.total.quality.branches)
+      assert.same({ branches = 40, energy_pkg = 4, clock = 2e9 }, turns.total.counts)
+      assert.same({ running_share = 0.75 }, turns.total.quality.branches)
     end
   end)
 end)

@@ -11,7 +11,7 @@
 ---@field compare fun(options: lupe.CompareOptions): lupe.Comparison Compares commands or stored results.
 ---@field counters lupe.counters Counts inside this process, from `start` to `stop`.
 ---@field region lupe.region Marks a region, for `lupe perfctr -m`.
----@field load fun(path: string): lupe.Result Reads a stored result.
+---@field load fun(path: string, source?: string, benchmarks?: boolean): lupe.Result Reads a stored result.
 ---@field group lupe.group Makes a new performance group.
 ---@field groups table<string, lupe.Group> The known groups.
 ---@field quantities table<string, lupe.Quantity> What formulas can read.

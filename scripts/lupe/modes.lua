@@ -260,7 +260,7 @@ function Mode:run(launch, hooks, sessions)
       freeze(sessions, cut)
       return IDLE_PAUSE
     end
-    if so_far.time >= due - SHORTEST_INTERVAL then
+    if sample and so_far.time >= due - SHORTEST_INTERVAL then
       due = (math.floor((so_far.time + SHORTEST_INTERVAL) / step) + 1) * step
       sample(so_far)
     end
