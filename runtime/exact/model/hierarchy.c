@@ -53,6 +53,11 @@ void use_page(struct hierarchy *self, uint64_t *counts, uint64_t address, bool s
     counts[EVENT_TLB_LOAD_MISS + stores] += use_line(&self->tlb, entry).missed;
 }
 
+static void use_first_level(struct hierarchy *self, uint64_t *counts, uint64_t line, bool stores)
+{
+    use_own_line(self, counts, line, line & (self->levels[0].set_count - 1), stores);
+}
+
 static bool drop_from_first_level(struct hierarchy *self, uint64_t line)
 {
     self->recent[line & (self->levels[0].set_count - 1)] = 0;
@@ -102,7 +107,7 @@ void use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address,
     entry.losers &= ~own;
     *shared = entry;
     uint64_t reads = counts[EVENT_MEMORY_READ];
-    use_own_line(self, counts, line, stores);
+    use_first_level(self, counts, line, stores);
     if (is_sent)
         counts[EVENT_MEMORY_READ] = reads;
 }
@@ -120,7 +125,7 @@ void access_memory(struct hierarchy *self, uint64_t *counts, uint64_t address, u
         if (self->system->directory && !stays_private(self, address, address + part - 1, stores))
             use_shared_line(self, counts, address, address + part - 1, stores);
         else
-            use_own_line(self, counts, address >> self->line_shift, stores);
+            use_first_level(self, counts, address >> self->line_shift, stores);
     }
 }
 

@@ -67,12 +67,12 @@ void use_page(struct hierarchy *self, uint64_t *counts, uint64_t address, bool s
 void use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t last, bool stores);
 void fill_first_level(struct hierarchy *self, uint64_t *counts, uint64_t line, uint64_t evicted);
 
-HOT_PATH void use_own_line(struct hierarchy *self, uint64_t *counts, uint64_t line, bool stores)
+HOT_PATH void use_own_line(struct hierarchy *self, uint64_t *counts, uint64_t line, size_t set, bool stores)
 {
-    struct use use = use_line(&self->levels[0], line);
+    struct use use = use_set(&self->levels[0].sets[set], self->levels[0].ways, line);
     uint64_t key = *use.key;
     counts[EVENT_L1_DIRTIED] += stores & ~key;
-    self->recent[line & (self->levels[0].set_count - 1)] = *use.key = key | stores;
+    self->recent[set] = *use.key = key | stores;
     if (use.missed)
         fill_first_level(self, counts, line, use.evicted);
 }

@@ -93,17 +93,21 @@ struct use {
     bool missed;
 };
 
-HOT_PATH struct use use_line(const struct lru *lru, uint64_t line)
+HOT_PATH struct use use_set(struct set *set, unsigned ways, uint64_t line)
 {
-    struct set *set = set_of(lru, line);
     int way = find_way(set, line);
     struct use use = {.missed = way == NO_WAY};
     if (use.missed)
-        way = replace_oldest(set, lru->ways, line, &use.evicted);
+        way = replace_oldest(set, ways, line, &use.evicted);
     else
         make_recent(set, way);
     use.key = &set->keys[way];
     return use;
+}
+
+HOT_PATH struct use use_line(const struct lru *lru, uint64_t line)
+{
+    return use_set(set_of(lru, line), lru->ways, line);
 }
 
 static inline bool holds_line(const struct lru *lru, uint64_t line)

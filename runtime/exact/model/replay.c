@@ -6,13 +6,6 @@
 
 #include <asm/prctl.h>
 
-struct player {
-    struct thread *thread;
-    struct modelled_thread *model;
-    uint64_t fs; // zero until it is needed
-    uint64_t counts[EVENT_COUNT];
-};
-
 static const struct {
     uint8_t event, kind;
     bool in_bytes;
@@ -56,24 +49,22 @@ static void charge(struct thread *thread, const uint64_t *counts, uint32_t site)
     }
 }
 
-static void charge_sites(const struct player *player)
+static void charge_sites(struct modelled_thread *model)
 {
-    struct modelled_thread *model = player->model;
     lock();
     while (model->used_count) {
         struct site_tally *tally = &model->tallies[model->used_tallies[--model->used_count]];
-        charge(player->thread, tally->counts, probes[tally->probe].site);
+        charge(current_thread(), tally->counts, probes[tally->probe].site);
         *tally = (struct site_tally){0};
     }
     unlock();
 }
 
 // Finds the probe's tally, or makes one. Half of them stay free, so that a search is short.
-static uint64_t *open_tally(const struct player *player, uint32_t probe)
+static uint64_t *open_tally(struct modelled_thread *model, uint32_t probe)
 {
-    struct modelled_thread *model = player->model;
     if (model->used_count == TALLIES / 2)
-        charge_sites(player);
+        charge_sites(model);
     uint32_t index = probe % TALLIES;
     while (model->tallies[index].probe && model->tallies[index].probe != probe)
         index = (index + 1) % TALLIES;
@@ -83,12 +74,12 @@ static uint64_t *open_tally(const struct player *player, uint32_t probe)
     return model->tallies[index].counts;
 }
 
-HOT_PATH uint64_t *counts_for(struct player *player, uint32_t tag, bool by_site)
+HOT_PATH uint64_t *counts_for(struct modelled_thread *model, uint32_t tag, bool by_site)
 {
     if (!by_site)
-        return player->counts;
-    struct site_tally *tally = &player->model->tallies[(tag >> PROBE_SHIFT) % TALLIES];
-    return tally->probe == tag >> PROBE_SHIFT ? tally->counts : open_tally(player, tag >> PROBE_SHIFT);
+        return model->counts;
+    struct site_tally *tally = &model->tallies[(tag >> PROBE_SHIFT) % TALLIES];
+    return tally->probe == tag >> PROBE_SHIFT ? tally->counts : open_tally(model, tag >> PROBE_SHIFT);
 }
 
 static void play_access(struct hierarchy *caches, uint64_t *counts, uint64_t address, uint64_t bytes,
@@ -128,19 +119,19 @@ static void play_string(struct hierarchy *caches, uint64_t *counts, const struct
 }
 
 // Returns how many more records it took.
-static unsigned play_special(struct player *player, const struct record *record, uint64_t *counts)
+static unsigned play_special(struct modelled_thread *model, const struct record *record, uint64_t *counts)
 {
     const struct probe *probe = &probes[record->tag >> PROBE_SHIFT];
-    struct hierarchy *caches = &player->model->hierarchy;
+    struct hierarchy *caches = &model->hierarchy;
     if (probe->type == RECORD_TARGET) {
         counts[EVENT_MISPREDICTION] +=
-            mispredicts_target(&player->model->predictor, probe->pc, record->value);
+            mispredicts_target(&model->predictor, probe->pc, record->value);
         return 0;
     }
     const struct operand *operand = probe->operand;
-    if (operand->uses_fs && !player->fs)
-        SYS(arch_prctl, ARCH_GET_FS, &player->fs);
-    uint64_t address = record->value + (operand->uses_fs ? player->fs : 0);
+    if (operand->uses_fs && !model->fs)
+        SYS(arch_prctl, ARCH_GET_FS, &model->fs);
+    uint64_t address = record->value + (operand->uses_fs ? model->fs : 0);
     switch (probe->type) {
     case RECORD_STRING:
         play_string(caches, counts, record, probe->site);
@@ -159,67 +150,73 @@ static unsigned play_special(struct player *player, const struct record *record,
 
 struct features {
     bool has_caches, has_tlb, is_shared, by_site;
-    unsigned line_shift;
+    unsigned line_shift, set_mask;
 };
 
 // Most accesses use the most recent line of their set once more, which changes nothing.
-HOT_PATH void play(struct player *player, const struct record *record, const struct record *end,
-                   struct features with)
+HOT_PATH void play_line(struct modelled_thread *model, uint32_t tag, uint64_t address, uint64_t last, struct features with)
 {
-    struct hierarchy *caches = &player->model->hierarchy;
-    const uint64_t set_mask = caches->levels[0].set_count - 1;
+    struct hierarchy *caches = &model->hierarchy;
+    uint64_t line = address >> with.line_shift;
+    bool stores = tag & IS_STORE;
+    if (with.has_tlb && !is_recent_page(caches, address))
+        use_page(caches, counts_for(model, tag, with.by_site), address, stores);
+    if (with.is_shared && !stays_private(caches, address, last, stores))
+        use_shared_line(caches, counts_for(model, tag, with.by_site), address, last, stores);
+    else if (with.has_caches && (caches->recent[line & with.set_mask] | !stores) != (key_of_line(line) | DIRTY))
+        use_own_line(caches, counts_for(model, tag, with.by_site), line, line & with.set_mask, stores);
+}
+
+HOT_PATH void play(struct modelled_thread *model, const struct record *record, const struct record *end, struct features with)
+{
     for (; record < end; record++) {
         uint32_t tag = record->tag;
         if (__builtin_expect(tag & IS_SPECIAL, 0)) {
             const struct probe *probe = &probes[tag >> PROBE_SHIFT];
             if (probe->type != RECORD_BRANCH)
-                record += play_special(player, record, counts_for(player, tag, with.by_site));
-            else if (mispredicts_branch(&player->model->predictor, probe->pc, record->value & 1))
-                counts_for(player, tag, with.by_site)[EVENT_MISPREDICTION]++;
+                record += play_special(model, record, counts_for(model, tag, with.by_site));
+            else if (mispredicts_branch(&model->predictor, probe->pc, record->value & 1))
+                counts_for(model, tag, with.by_site)[EVENT_MISPREDICTION]++;
             continue;
         }
-        uint64_t address = record->value, last = address + (tag & TAG_BYTES),
-                 line = address >> with.line_shift;
-        bool stores = tag & IS_STORE;
-        if (__builtin_expect(last >> with.line_shift != line, 0)) {
-            play_access(caches, counts_for(player, tag, with.by_site), address, last - address + 1, stores);
-            continue;
+        uint64_t address = record->value, last = address + (tag & TAG_BYTES);
+        if (__builtin_expect((address ^ last) >> with.line_shift, 0)) {
+            uint64_t second = last >> with.line_shift << with.line_shift;
+            counts_for(model, tag, with.by_site)[EVENT_SPLIT]++;
+            play_line(model, tag, address, second - 1, with);
+            address = second;
         }
-        if (with.has_tlb && !is_recent_page(caches, address))
-            use_page(caches, counts_for(player, tag, with.by_site), address, stores);
-        if (with.is_shared && !stays_private(caches, address, last, stores))
-            use_shared_line(caches, counts_for(player, tag, with.by_site), address, last, stores);
-        else if (with.has_caches &&
-                 (caches->recent[line & set_mask] | !stores) != (key_of_line(line) | DIRTY))
-            use_own_line(caches, counts_for(player, tag, with.by_site), line, stores);
+        play_line(model, tag, address, last, with);
     }
 }
 
 // The usual cases get loops of their own.
-static void play_log(struct player *player, const struct record *first, const struct record *end)
+__attribute__((noinline)) static void play_log(struct modelled_thread *model, const struct record *first, const struct record *end)
 {
-    const struct hierarchy *caches = &player->model->hierarchy;
-    struct features with = {caches->depth, caches->tlb.sets, model_system.directory, keeps_notes(),
-                            caches->line_shift};
-    if (!with.has_caches || with.has_tlb || with.by_site || with.line_shift != 6)
-        play(player, first, end, with);
+    const struct hierarchy *caches = &model->hierarchy;
+    const struct features with = {caches->depth, caches->tlb.sets, model_system.directory, keeps_notes(),
+                            caches->line_shift, caches->levels[0].set_count - 1};
+    if (!with.has_caches || with.has_tlb || with.by_site || with.line_shift != 6 || with.set_mask != 63)
+        play(model, first, end, with);
     else if (with.is_shared)
-        play(player, first, end, (struct features){.has_caches = true, .is_shared = true, .line_shift = 6});
+        play(model, first, end, (struct features){.has_caches = true, .is_shared = true, .line_shift = 6, .set_mask = 63});
     else
-        play(player, first, end, (struct features){.has_caches = true, .line_shift = 6});
+        play(model, first, end, (struct features){.has_caches = true, .line_shift = 6, .set_mask = 63});
 }
 
 void model_replay(struct thread *thread)
 {
-    struct player player = {.thread = thread, .model = thread->log.model};
-    struct record *first = player.model->first_record;
-    if (thread->log.next == first)
+    struct modelled_thread *model = thread->log.model;
+    if (thread->log.next == model->first_record)
         return;
-    keep_seated(player.model);
-    play_log(&player, first, thread->log.next);
-    thread->log.next = first;
-    if (keeps_notes())
-        charge_sites(&player);
-    else
-        charge(thread, player.counts, NO_SITE);
+    keep_seated(model);
+    model->fs = 0;
+    play_log(model, model->first_record, thread->log.next);
+    thread->log.next = model->first_record;
+    if (keeps_notes()) {
+        charge_sites(model);
+    } else {
+        charge(thread, model->counts, NO_SITE);
+        memset(model->counts, 0, sizeof model->counts);
+    }
 }
