@@ -16,14 +16,14 @@ end
 
 ---@type lupe.Tool
 return {
-  summary = "Edit your own copy of a group, tool or kernel",
+  summary = "Edit your own copy of a group, tool, kernel or rule",
   description = [[One of Lupe's own is first copied to your configuration folder, where it takes the original's place
     until you remove it. The editor is $VISUAL or $EDITOR.]],
   usage = "[OPTIONS] NAME",
   options = { { "-p --path", help = "Print the path of your copy, and open no editor" } },
   examples = {
     { "lupe edit FLOPS_DP", "Change a group's formulas." },
-    { "lupe edit apps/groups", "Name the kind as well: groups, apps or kernels." },
+    { "lupe edit apps/groups", "Name the kind as well: groups, apps, kernels or rules." },
   },
   main = function(options, names, tool)
     if #names ~= 1 then

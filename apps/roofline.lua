@@ -3,8 +3,8 @@ local lupe = require "lupe"
 ---@type lupe.Tool
 return {
   summary = "Measure this machine's ceilings, and place a program under them",
-  description = [[The ceilings are cached. A command runs twice: once counted, and once natively for its time.
-    A PMU adds a run for its counts. The program, its marker regions and its hottest loops each get a point.]],
+  description = [[The ceilings are cached. A command runs once counted, and once natively for its time. A PMU or
+    else the model adds a run for its traffic. The program, its marker regions and its hottest loops each get a point.]],
   usage = "[OPTIONS] [COMMAND [ARGUMENTS...]]",
   wrapper = true,
   options = {
@@ -15,7 +15,7 @@ return {
       convert = function(word) return tonumber(word), "a number" end,
       help = "Place so many loops; the default is 5",
     },
-    { "--source", value = "NAME", help = "Force a source, such as hardware or exact" },
+    { "--source", value = "NAME", help = "Force a source, such as hardware, or exact to do without the model" },
     { "--refresh", help = "Measure the ceilings even if they are cached" },
     {
       "-s --runtime",

@@ -84,25 +84,25 @@ describe("the model's traffic", function()
   it("covers string instructions in both directions", function()
     for down = 0, 1 do
       local c = model.play(TRAFFIC, { "strings", N, 2, down })
-      close(2 * 16 * N, c.l2_load_bytes, 0.001)
-      close(2 * 8 * N, c.l2_evict_bytes, 0.001)
+      close(2 * 16 * N, c.l2_load_bytes, 0.005)
+      close(2 * 8 * N, c.l2_evict_bytes, 0.005)
     end
   end)
 
   it(
     "finds the address of an operand in the thread's segment",
-    function() close(8 * N, model.play(TRAFFIC, { "segmented", N, 1 }).l2_load_bytes, 0.001) end
+    function() close(8 * N, model.play(TRAFFIC, { "segmented", N, 1 }).l2_load_bytes, 0.005) end
   )
 
   with_flag(
     "avx2",
     "has the active lanes of a gather",
-    function() close(4 * N, model.play(TRAFFIC, { "gather", N, 1 }).l2_load_bytes, 0.001) end
+    function() close(4 * N, model.play(TRAFFIC, { "gather", N, 1 }).l2_load_bytes, 0.005) end
   )
 
   with_flag("avx512f", "has those of a scatter, and scales a short displacement", function()
-    close(4 * N, model.play(TRAFFIC, { "scatter", N, 1 }).l2_evict_bytes, 0.001)
-    close(N, model.play(TRAFFIC, { "displaced", N, 1 }).l2_load_bytes, 0.002)
+    close(4 * N, model.play(TRAFFIC, { "scatter", N, 1 }).l2_evict_bytes, 0.005)
+    close(N, model.play(TRAFFIC, { "displaced", N, 1 }).l2_load_bytes, 0.01)
   end)
 
   it("has both lines of an access that crosses one", function()

@@ -89,7 +89,7 @@ describe("lupe roofline", function()
     need_x64()
     local out = with_limits [[
       local run = { lupe.paths.prefix .. "/bin/lupe", "bench", "triad", "--size", "32KiB", "-i", 400000, "-q" }
-      io.write(require("lupe.roofline.views").json(lupe.roofline { run = run, ceilings = limits, stdout = "/dev/null" }))]]
+      io.write(require("lupe.roofline.views").json(lupe.roofline { run = run, ceilings = limits, source = "exact", stdout = "/dev/null" }))]]
     local program, region, loop = unpack(cjson.decode(out).points)
     assert.same({ "program", "region bench", "loop" }, { program.kind, region.name, loop.kind })
     assert.same({ 400000 * 2048, 400001 * 2048, 1 / 16 }, { region.flops, loop.flops, loop.intensity.L1 })
@@ -114,6 +114,20 @@ describe("lupe roofline", function()
       local point = lupe.roofline({ run = { "true" }, ceilings = ceilings }).points[1]
       print(point.traffic.L1 > 0, point.traffic.L2)]]
     assert.equal("true\t64000\n", machine:lupe({ "-e", code, limits }).out)
+  end)
+
+  it("takes the traffic of each level from the model where nothing else counts it", function()
+    need_x64()
+    local out = with_limits [[
+      local run = { lupe.paths.prefix .. "/tests/model/scenes", "triad", 1e6, 8 }
+      io.write(require("lupe.roofline.views").json(lupe.roofline { run = run, ceilings = limits, quiet = true }))]]
+    local document = cjson.decode(out)
+    if support.read "/sys/bus/event_source/devices/cpu/type" then return pending "this machine has a PMU" end
+    assert.equal("model", document.traffic_source)
+    for _, point in ipairs(document.points) do
+      assert.near(1 / 16, point.intensity.L2, 0.002)
+      assert.is_true(point.intensity.Memory > 1 / 17)
+    end
   end)
 
   it("draws a dot for each level, and keeps names as text", function()

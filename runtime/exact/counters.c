@@ -95,13 +95,13 @@ uint32_t counter_for_samples(uint32_t site)
     return counter;
 }
 
-uint32_t counter_for_model(uint32_t site, enum kind kind)
+uint32_t counter_for_model(uint32_t site, unsigned kind)
 {
-    uint64_t key = (uint64_t)site * KIND_COUNT + kind;
+    uint64_t key = (uint64_t)site * NOTED_KIND_END + kind;
     uint32_t stored = map_get(&modelled, key);
     if (stored)
         return stored - 1;
-    uint32_t counter = write_counter(add_terms(&(struct term){kind, 1}, 1, 1), true);
+    uint32_t counter = write_counter(kind < KIND_COUNT ? add_terms(&(struct term){kind, 1}, 1, 1) : 0, true);
     note_counter(counter, COUNTS_MODELLED, site, NO_SITE, kind);
     map_put(&modelled, key, counter + 1);
     return counter;

@@ -20,7 +20,7 @@ uint32_t counter_to_take_back(uint32_t site);
 uint32_t counter_for_samples(uint32_t site);
 
 // A counter for what the model finds at a site, in a profile.
-uint32_t counter_for_model(uint32_t site, enum kind kind);
+uint32_t counter_for_model(uint32_t site, unsigned kind);
 
 // What a counter's tick adds to the thread's running totals: nothing, unless those are kept. Needs no lock.
 struct terms {

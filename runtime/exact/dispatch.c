@@ -184,12 +184,14 @@ void dispatch(struct thread *thread)
     uint32_t exit = thread->context.exit;
     thread->context.exit = EXIT_NONE;
     if (is_modelling())
-        model_replay(thread);
+        model_replay(thread, exit % (1U << EXIT_BITS) == EXIT_SITE);
     if (exit != EXIT_NONE)
         handle_exit(thread, exit & ((1U << EXIT_BITS) - 1), exit >> EXIT_BITS);
     while (thread->context.pending) {
         stand_still(thread);
         deliver_signal(thread);
     }
+    if (is_modelling())
+        model_resume(thread);
     thread->context.target = thread->pc;
 }

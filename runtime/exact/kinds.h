@@ -64,6 +64,7 @@
     X(false_sharing_misses)    \
     X(true_sharing_misses)     \
     X(split_accesses)          \
+    X(user_faults) \
     X(branch_misses)
 
 enum kind {
@@ -73,9 +74,11 @@ enum kind {
         KIND_COUNT
 };
 
-enum { FIRST_MODELLED_KIND = KIND_l1d_misses, MODELLED_KIND_COUNT = KIND_COUNT - FIRST_MODELLED_KIND };
+enum { FIRST_MODELLED_KIND = KIND_l1d_misses };
 
 typedef uint64_t kind_set;
+
+_Static_assert(KIND_COUNT <= 56, "a row keeps its kinds above a byte of state");
 
 #define KIND_BIT(name) ((kind_set)1 << KIND_##name)
 #define EVERY_KIND (((kind_set)1 << KIND_COUNT) - 1)

@@ -61,6 +61,14 @@ struct site_note {
     book_term terms[]; // those of each pass, then those of each unit
 };
 
+// What the model tells a profile besides its kinds.
+enum {
+    REPEATED_FAULTS = KIND_COUNT, // those beyond a read and a write fault for each page used
+    LATER_THREAD_LOGS,            // logs that began here, of a thread that is not its process's first
+    NOTED_KIND_END,
+    NOTED_KIND_COUNT = NOTED_KIND_END - FIRST_MODELLED_KIND
+};
+
 enum counter_meaning {
     COUNTS_PASSES,   // one more pass of `reached`, one fewer of `left`, and one outcome of `branch`
     COUNTS_UNITS,    // of `reached`

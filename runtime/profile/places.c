@@ -114,9 +114,9 @@ static void add_counter(struct reading *reading, const struct counter_note *coun
         left->executions = (int64_t)(left->executions - ticks);
         site_at(reading, counter->branch)->told += ticks;
     } else if (counter->meaning == COUNTS_MODELLED) {
-        require(reading, counter->branch >= FIRST_MODELLED_KIND && counter->branch < KIND_COUNT);
+        require(reading, counter->branch >= FIRST_MODELLED_KIND && counter->branch < NOTED_KIND_END);
         if (!reached->modelled)
-            reached->modelled = store_take(&reading->places->store, MODELLED_KIND_COUNT, sizeof ticks);
+            reached->modelled = store_take(&reading->places->store, NOTED_KIND_COUNT, sizeof ticks);
         reached->modelled[counter->branch - FIRST_MODELLED_KIND] += ticks;
     } else {
         *(counter->meaning == COUNTS_UNITS ? &reached->units : &reached->samples) += ticks;
@@ -235,7 +235,7 @@ static void add_site(struct places *places, const struct site_counts *site)
     if (!place->modelled) {
         place->modelled = site->modelled;
     } else if (site->modelled) {
-        for (int i = 0; i < MODELLED_KIND_COUNT; i++)
+        for (int i = 0; i < NOTED_KIND_COUNT; i++)
             place->modelled[i] += site->modelled[i];
         store_drop(&places->store, site->modelled);
     }

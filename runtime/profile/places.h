@@ -20,7 +20,7 @@ struct place {
     uint32_t form;
     int32_t distance; // to a direct target, from the instruction's end
     uint64_t executions, taken, units, samples;
-    uint64_t *modelled; // MODELLED_KIND_COUNT counts, or null
+    uint64_t *modelled; // NOTED_KIND_COUNT counts, or null
 };
 
 struct code_file {

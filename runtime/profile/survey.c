@@ -52,7 +52,7 @@ static void add_place(struct spot *spot, const struct place *place, const struct
     }
     for (int i = 0; i < form->unit_term_count; i++)
         spot->counts[form->unit_terms[i] & 0xff] += place->units * (uint64_t)(form->unit_terms[i] >> 8);
-    for (int i = 0; place->modelled && i < MODELLED_KIND_COUNT; i++)
+    for (int i = 0; place->modelled && i < NOTED_KIND_COUNT; i++)
         spot->counts[FIRST_MODELLED_KIND + i] += place->modelled[i];
     spot->counts[SAMPLES] += place->samples;
 }

@@ -35,7 +35,7 @@ struct position {
 };
 
 // Counts of the profile's own, after the translator's kinds: loads and stores of whole vectors, and samples.
-enum { MOVES_128 = KIND_COUNT, MOVES_256, MOVES_512, SAMPLES, SPOT_KINDS };
+enum { MOVES_128 = NOTED_KIND_END, MOVES_256, MOVES_512, SAMPLES, SPOT_KINDS };
 
 // All instructions at one position.
 struct spot {

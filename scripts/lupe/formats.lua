@@ -20,9 +20,10 @@ formats.options = {
 formats.layout = nil
 
 ---The renderers of a result that has a layout of its own, as a profile has.
----@param result lupe.Result|lupe.Profile|lupe.Tree|lupe.Comparison|lupe.BenchResult
+---@param result lupe.Result|lupe.Diagnosis|lupe.Profile|lupe.Tree|lupe.Comparison|lupe.BenchResult
 ---@return table<string, fun(value: any, options?: table): string>?
 function formats.own(result)
+  if result.findings then return require "lupe.diagnose.formats" end
   if result.commands and result.gates then return require "lupe.compare.formats" end
   if not result.results and (result.test or result.ceilings) then
     return require(result.test and "lupe.bench.views" or "lupe.roofline.views")

@@ -9,6 +9,7 @@
 ---@field profile fun(options: lupe.MeasureOptions): lupe.Profile Finds the work and time of each function, loop and line.
 ---@field tree fun(options: lupe.TreeOptions): lupe.Tree Follows every process and thread of a command.
 ---@field compare fun(options: lupe.CompareOptions): lupe.Comparison Compares commands or stored results.
+---@field diagnose fun(options: lupe.MeasureOptions): lupe.Diagnosis Says why a command is slow.
 ---@field counters lupe.counters Counts inside this process, from `start` to `stop`.
 ---@field region lupe.region Marks a region, for `lupe perfctr -m`.
 ---@field load fun(path: string, source?: string, benchmarks?: boolean): lupe.Result Reads a stored result.

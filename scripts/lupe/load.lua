@@ -188,6 +188,14 @@ local function a_comparison()
 end
 
 ---@return lupe.ValueCheck
+local function a_diagnosis()
+  local texts = { title = a_string, ["function"] = a_string, library = a_string, evidence = a_string, advice = a_string }
+  local finding = record(with_numbers("cost", texts), { file = a_string, line = a_number })
+  local top_down = record(with_numbers("frontend bad_speculation backend retiring", {}), {})
+  return record({ findings = collection("number", finding), command = names, exit = a_number }, { top_down = top_down })
+end
+
+---@return lupe.ValueCheck
 local function a_tree()
   local usage = "finish elapsed utime stime minflt majflt peak_memory "
   local thread = record(with_numbers("tid start", { name = a_string }), with_numbers(usage, {}))
@@ -335,7 +343,7 @@ local function load(path, source, benchmarks)
   end
   local ok, fault = pcall(document, stored)
   if ok and require("lupe.formats").own(stored) then
-    ok, fault = pcall((stored.gates and a_comparison or stored.processes and a_tree or a_profile)(), stored)
+    ok, fault = pcall((stored.findings and a_diagnosis or stored.gates and a_comparison or stored.processes and a_tree or a_profile)(), stored)
   end
   if not ok then
     ---@cast fault table

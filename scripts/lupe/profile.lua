@@ -36,6 +36,8 @@ local measure = require "lupe.measure"
 ---@field vector_bits integer The width of the vectors that do most of its work, or 0 for scalar code.
 ---@field vector_share? number The share of its FLOPs that vector instructions did.
 ---@field time? number Sampled CPU seconds of the translated run, over all threads.
+---@field repeated_faults? number Under the model: the `user_faults` beyond two for each page that the process used.
+---@field in_later_threads? boolean Under the model: a thread other than its process's first was seen in it.
 ---@field time_share? number From 0 to 1.
 
 ---@class lupe.ProfileLibrary : lupe.ProfileEntry
@@ -90,11 +92,12 @@ end
 ---Has the translator keep notes, and reads those of each process as it ends.
 ---@param reader lupe.core.ProfileReader
 ---@param finish fun(state: lupe.core.TallyState)
+---@param prepare? fun(request: lupe.SourceRequest, launch: lupe.Launch): lupe.Session
 ---@return fun(request: lupe.SourceRequest, launch: lupe.Launch): lupe.Session
-local function noting(reader, finish)
+local function noting(reader, finish, prepare)
   return function(request, launch)
     request.sample_period = request.source.distorts == "modelled" and NEVER or SAMPLE_PERIOD
-    local session = request.source.prepare(request, launch) --[[@as lupe.ExactSession]]
+    local session = (prepare or request.source.prepare)(request, launch) --[[@as lupe.ExactSession]]
     local tally, collect, poll = session.tally, session.collect, session.poll
     session.every = math.min(session.every or math.huge, POLL_PERIOD)
     function session.poll()
@@ -170,7 +173,7 @@ local function profile(options)
   end
   table.insert(request, 1, figures.group())
   local reader, state = core.profile.reader(), nil
-  request.prepare = noting(reader, function(last) state = last end)
+  request.prepare = noting(reader, function(last) state = last end, options.prepare)
   return errors.ensure(function()
     local result = measure(request)
     if not state then errors.raise "only a source that translates the command can make a profile" end

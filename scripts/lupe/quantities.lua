@@ -143,6 +143,7 @@ quantities.cpu_time = { "seconds on a CPU", under_translation = "timed" }
 quantities.user_time = { "seconds on a CPU in user mode", under_translation = "timed" }
 quantities.system_time = { "seconds on a CPU in the kernel", under_translation = "timed" }
 quantities.page_faults = { "page faults" }
+quantities.user_faults = { "page faults of the program's own instructions, outside system calls" }
 quantities.major_faults = { "page faults that waited for a disk" }
 quantities.context_switches = { "times that a thread left its CPU" }
 quantities.involuntary_switches = { "times that a thread was preempted" }

@@ -16,7 +16,7 @@ local roofline = {}
 ---@field progress? boolean Show it on standard error.
 
 ---@class lupe.RooflineOptions : lupe.CeilingOptions
----@field run? (string|number)[] The command. It runs twice: counted, and natively for its time.
+---@field run? (string|number)[] The command. It is counted, and runs natively for its time.
 ---@field loops? integer How many of the hottest loops to place. The default is 5.
 ---@field ceilings? lupe.Ceilings Use these.
 ---@field source? string Force a source.
@@ -26,6 +26,7 @@ local roofline = {}
 ---@class lupe.Roofline
 ---@field ceilings lupe.Ceilings
 ---@field points lupe.RooflinePoint[] The program, its marker regions, and its hottest loops.
+---@field traffic_source? string What gave the traffic beyond the first cache.
 ---@field command? string[]
 ---@field exit? integer
 ---@field machine table<string, string>
@@ -133,6 +134,48 @@ local function measure(options)
   return measured
 end
 
+---Adds the traffic between the caches from a further run, under the model, where nothing else gives it.
+---@param measured lupe.Profile
+---@param options lupe.RooflineOptions
+local function add_modelled_traffic(measured, options)
+  local request = { "l2_bytes,l3_bytes,mem_bytes", markers = "optional" }
+  for key in pairs(OF_COMMAND) do
+    request[key] = options[key]
+  end
+  request.source = "model"
+  local modelled = require(measured.loops and "lupe.profile" or "lupe.measure")(request)
+  if modelled.exit ~= measured.exit then return end
+  local function join(part, other)
+    for _, name in ipairs(other and { "l2_bytes", "l3_bytes", "mem_bytes" } or {}) do
+      part.counts[name] = part.counts[name] or other.counts[name]
+    end
+  end
+  local function key_of(loop) return loop.library .. loop.address end
+  local loops = {}
+  for _, loop in ipairs(modelled.loops or {}) do
+    loops[key_of(loop)] = loop
+  end
+  for _, loop in ipairs(measured.loops or {}) do
+    join(loop, loops[key_of(loop)])
+  end
+  for name, region in pairs(measured.regions or {}) do
+    join(region, (modelled.regions or {})[name])
+  end
+  join(measured, modelled)
+  measured.sources.mem_bytes = "model"
+end
+
+---Whether the model is the only source of memory traffic here, and the program has a place to put it.
+---@param measured lupe.Result
+---@param options lupe.RooflineOptions
+---@return boolean
+local function needs_model(measured, options)
+  if options.source or measured.counts.mem_bytes or measured.exit ~= 0 then return false end
+  if (measured.counts.flops_dp or 0) + (measured.counts.flops_sp or 0) == 0 then return false end
+  local possible, planned = pcall(require("lupe.plan").make, { require("lupe.group").find "MEM" }, {})
+  return possible and planned.translator ~= nil
+end
+
 ---How many cores were at work side by side.
 ---@param measured lupe.Result
 ---@return integer
@@ -217,7 +260,13 @@ function roofline.run(options)
   local self =
     setmetatable({ ceilings = limits, points = {}, machine = require("lupe.machine").describe() }, Roofline)
   if not words then return self end
+  local input_start = require("lupe.core").system.seek(0)
   local measured = measure(options)
+  if needs_model(measured, options) then
+    if input_start then require("lupe.core").system.seek(0, input_start) end
+    add_modelled_traffic(measured, options)
+  end
+  self.traffic_source = measured.sources.mem_bytes
   self.command, self.exit = measured.command, measured.exit
   add_points(self, measured, loops)
   return self

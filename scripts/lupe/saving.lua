@@ -216,7 +216,7 @@ function saving.save_group(group, name, overwrite)
   return path
 end
 
-local KINDS = { "groups", "apps", "kernels" }
+local KINDS = { "groups", "apps", "kernels", "rules" }
 
 ---The user's own file of a group, tool or kernel. One that is still Lupe's is first copied to the user's folder.
 ---@param name string Such as FLOPS_DP or perfctr. Where two kinds share a name, write groups/NAME or apps/NAME.

@@ -1,5 +1,5 @@
 ifeq ($(firstword $(subst -, ,$(shell $(CC) -dumpmachine))),x86_64)
-TEST_PROGRAMS += build/tests/model/scenes
+TEST_PROGRAMS += build/tests/model/scenes build/tests/model/twins
 BENCH_PROGRAMS += build/tests/model/scenes
 TEST_PACKAGES += bzip2 valgrind
 C_TESTS += build/tests/model/lru
@@ -7,4 +7,5 @@ C_TESTS += build/tests/model/lru
 build/tests/model/scenes: FLAGS = $(MARKED_FLAGS) -O2 -g -DLIKWID_PERFMON
 build/tests/model/scenes: LIBS = $(MARKED_LIBS)
 build/tests/model/scenes: | build/lib/lupe/likwid/lib/liblikwid.so
+build/tests/model/twins: FLAGS = -O2 -g -fopenmp
 endif

@@ -43,6 +43,16 @@ void fill_first_level(struct hierarchy *self, uint64_t *counts, uint64_t line, u
         write_back(self, counts, 1, evicted);
 }
 
+static void add_page(struct footprint *footprint, uint64_t page, uint64_t small_pages)
+{
+    page &= -small_pages;
+    _Atomic uint64_t *word = &footprint->bits[page / 64 % (sizeof footprint->bits / sizeof *footprint->bits)];
+    if (*word >> page % 64 & 1)
+        return;
+    *word |= 1ULL << page % 64;
+    footprint->pages += small_pages;
+}
+
 void use_page(struct hierarchy *self, uint64_t *counts, uint64_t address, bool stores)
 {
     const uint64_t huge_mark = 1ULL << 60;
@@ -50,7 +60,11 @@ void use_page(struct hierarchy *self, uint64_t *counts, uint64_t address, bool s
              frame = (address & ((1ULL << ADDRESS_BITS) - 1)) >> HUGE_PAGE_SHIFT;
     uint64_t entry = self->system->huge_frames[frame / 8] >> frame % 8 & 1 ? frame | huge_mark : page;
     self->recent_pages[entry & (self->tlb.set_count - 1)] = entry;
-    counts[EVENT_TLB_LOAD_MISS + stores] += use_line(&self->tlb, entry).missed;
+    if (!use_line(&self->tlb, entry).missed)
+        return;
+    counts[EVENT_TLB_LOAD_MISS + stores]++;
+    if (self->system->footprint)
+        add_page(self->system->footprint, page, entry == page ? 1 : 1 << (HUGE_PAGE_SHIFT - PAGE_SHIFT));
 }
 
 static void use_first_level(struct hierarchy *self, uint64_t *counts, uint64_t line, bool stores)
@@ -64,10 +78,15 @@ static bool drop_from_first_level(struct hierarchy *self, uint64_t line)
     return drop_line(&self->levels[0], line);
 }
 
-// Counts what it takes to get a line that this thread has no valid copy of. True if another cache sends it.
-static bool take_over(struct hierarchy *self, uint64_t *counts, const struct ownership *entry, uint64_t parts)
+static void count_transfer(const struct hierarchy *self, uint64_t *counts, unsigned from_seat)
 {
     const struct model_seat *seats = self->system->machine->seats;
+    counts[seats[from_seat].socket == seats[self->seat].socket ? EVENT_NEAR_TRANSFER : EVENT_FAR_TRANSFER]++;
+}
+
+// Counts what it takes to get a line that this thread has no valid copy of. True if another cache sends it.
+static bool take_over(struct hierarchy *self, uint64_t *counts, struct ownership *entry, uint64_t parts)
+{
     const struct lru *writers = &self->system->outer[entry->writer_seat][1];
     if (entry->losers & self->own_bit) {
         bool would_hit = drop_from_first_level(self, entry->line);
@@ -75,18 +94,35 @@ static bool take_over(struct hierarchy *self, uint64_t *counts, const struct own
             would_hit |= drop_line(&self->levels[1], entry->line);
         counts[entry->written & parts ? EVENT_TRUE_SHARING : EVENT_FALSE_SHARING] += would_hit;
     }
+    entry->rival_at = self->system->clocks[entry->writer].ticks;
+    entry->rival_overlaps = (entry->written & parts) != 0;
+    entry->rival_seat = entry->writer_seat;
+    bool was_busy = entry->stores == MANY_STORES && (uint16_t)(entry->rival_at - entry->stored_at) <= 1;
+    entry->rival = entry->is_modified && was_busy && entry->writer_seat != self->seat ? entry->writer + 1 : 0;
     if (!entry->is_modified || self->depth < 2 || !holds_line(writers, entry->line))
         return false;
-    counts[seats[entry->writer_seat].socket == seats[self->seat].socket ? EVENT_NEAR_TRANSFER
-                                                                        : EVENT_FAR_TRANSFER]++;
+    count_transfer(self, counts, entry->writer_seat);
     return true;
+}
+
+// A rival whose clock stands still has been preempted. On a CPU of its own it would go on taking the line.
+static void contend(struct hierarchy *self, uint64_t *counts, struct ownership *entry)
+{
+    const unsigned accesses_per_transfer = 16;
+    if (self->system->clocks[(entry->rival - 1) % THREAD_BITS].ticks != entry->rival_at) {
+        entry->rival = 0;
+    } else if (++self->contested % accesses_per_transfer == 0) {
+        counts[entry->rival_overlaps ? EVENT_TRUE_SHARING : EVENT_FALSE_SHARING]++;
+        counts[EVENT_L1_MISS]++;
+        counts[EVENT_L2_MISS]++;
+        count_transfer(self, counts, entry->rival_seat);
+    }
 }
 
 // Threads change an entry without a lock, each from a copy of its own.
 void use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t last, bool stores)
 {
-    uint64_t line = address >> self->line_shift, parts = parts_of_line(self, address, last),
-             own = self->own_bit;
+    uint64_t line = address >> self->line_shift, parts = parts_of_line(self, address, last), own = self->own_bit;
     struct ownership *shared = ownership_of(self->system, line), entry = *shared;
     bool is_sent = false;
     if (entry.line != line) {
@@ -94,14 +130,19 @@ void use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address,
     } else if (!(entry.holders & own)) {
         is_sent = take_over(self, counts, &entry, parts);
         entry.is_modified = false;
+    } else if (entry.rival) {
+        contend(self, counts, &entry);
     }
     entry.holders |= own;
     if (stores) {
-        entry.written =
-            entry.writer_seat == self->seat && entry.holders == own ? entry.written | parts : parts;
+        bool goes_on = entry.writer == __builtin_ctzll(own) && entry.holders == own;
+        entry.written = goes_on ? entry.written | parts : parts;
+        entry.stores = goes_on ? entry.stores + (entry.stores < MANY_STORES) : 0;
+        entry.stored_at = self->clock;
         entry.losers |= entry.holders;
         entry.holders = own;
         entry.is_modified = true;
+        entry.writer = __builtin_ctzll(own);
         entry.writer_seat = self->seat;
     }
     entry.losers &= ~own;
@@ -148,6 +189,7 @@ void stream_to_memory(struct hierarchy *self, uint64_t *counts, uint64_t address
     if (entry && entry->line == line)
         *entry = (struct ownership){.line = line,
                                     .writer_seat = self->seat,
+.writer = __builtin_ctzll(self->own_bit),
                                     .losers = (entry->losers | entry->holders) & ~self->own_bit,
                                     .written = parts_of_line(self, address, address + bytes - 1)};
 }

@@ -22,6 +22,7 @@ enum event {
     EVENT_TRUE_SHARING,
     EVENT_SPLIT,
     EVENT_MISPREDICTION,
+    EVENT_FAULT,
     EVENT_COUNT
 };
 
@@ -29,11 +30,31 @@ enum { PAGE_SHIFT = 12, HUGE_PAGE_SHIFT = 21, ADDRESS_BITS = 47, COMBINED_LINES 
 
 // What the threads know of a line that was used lately. A thread is a bit; the 65th has the first one's.
 struct ownership {
-    uint64_t line : 51;
+    uint64_t line : 45;
+    uint64_t writer : 6;
     uint64_t is_modified : 1;
     uint64_t writer_seat : 12;
     uint64_t holders, losers; // whose copy is valid, and whose a store has made stale
     uint64_t written;         // the 64ths of the line that the last writer has stored to
+    uint16_t stored_at;       // the last writer's clock at its latest store
+    uint16_t rival_at;
+    uint16_t rival_seat : 12;
+    uint16_t rival_overlaps : 1;
+    uint8_t stores; // since it took the line, up to MANY_STORES
+    uint8_t rival; // a thread, plus one, that was busy storing to the line when it lost it, at `rival_at`
+};
+
+enum { THREAD_BITS = 64, MANY_STORES = 128 };
+
+// It ticks once for each log of a thread, and twice more when the thread may go to sleep.
+struct thread_clock {
+    _Alignas(128) _Atomic uint16_t ticks;
+};
+
+// The pages that have been used. Those that lie a multiple of 512 GiB apart share a bit.
+struct footprint {
+    _Atomic uint64_t pages;
+    _Atomic uint64_t bits[(1 << 27) / 64];
 };
 
 // What the threads of a process have in common.
@@ -43,6 +64,8 @@ struct system {
     struct lru (*outer)[MODEL_LEVELS]; // by seat; the first level is each thread's own
     struct ownership *directory;       // null until there is a second thread
     unsigned directory_bits;
+    struct footprint *footprint; // null unless faults are counted
+    struct thread_clock *clocks; // by a thread's bit
     uint8_t *huge_frames; // a bit for each huge page of the address space; null if no TLB is simulated
 };
 
@@ -52,6 +75,8 @@ struct hierarchy {
     unsigned depth, line_shift, seat;
     bool reaches_memory;
     uint64_t own_bit;
+    uint16_t clock;
+    unsigned contested; // accesses to lines that have a rival
     uint64_t combined[COMBINED_LINES]; // the keys of the lines that non-temporal stores are filling
     unsigned next_combined;
     uint64_t recent[MOST_FIRST_SETS];       // the most recent key of each set of the first level
@@ -101,12 +126,14 @@ HOT_PATH bool stays_private(const struct hierarchy *self, uint64_t address, uint
 {
     uint64_t line = address >> self->line_shift;
     struct ownership *entry = ownership_of(self->system, line);
-    if (entry->line != line)
+    if (entry->line != line || entry->rival)
         return false;
     if (!stores)
         return entry->holders & self->own_bit;
     if (entry->holders != self->own_bit || !entry->is_modified)
         return false;
     entry->written |= parts_of_line(self, address, last);
+    entry->stored_at = self->clock;
+    entry->stores += entry->stores < MANY_STORES;
     return true;
 }

@@ -67,9 +67,12 @@ struct modelled_thread {
     struct record *first_record;
     uint32_t seating; // the count of changes to affinity when it took its seat; zero before that
     uint64_t fs; // read at most once for each log
+    uint64_t faults_before; // when it last left the translator
     uint64_t counts[EVENT_COUNT];
     struct hierarchy hierarchy;
     struct predictor predictor;
+    uint32_t busiest_site; // that of the log's most misses
+    uint64_t most_misses;
     struct site_tally tallies[TALLIES];
     uint16_t used_tallies[TALLIES], used_count;
     struct set first_level[MOST_FIRST_SETS], tlb[MOST_FIRST_SETS];

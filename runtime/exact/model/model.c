@@ -10,6 +10,7 @@ enum { LEAST_DIRECTORY_BITS = 17, MOST_DIRECTORY_BITS = 22 };
     (KIND_BIT(l1d_misses) | KIND_BIT(l2_requests) | KIND_BIT(l2_load_bytes) | KIND_BIT(l2_evict_bytes))
 #define LAST_LEVEL_KINDS (KIND_BIT(l3_misses) | KIND_BIT(mem_read_bytes) | KIND_BIT(mem_write_bytes))
 #define TLB_KINDS (KIND_BIT(dtlb_load_misses) | KIND_BIT(dtlb_store_misses))
+// Faults go to the instruction that misses most.
 #define CACHE_KINDS (MODELLED_KINDS & ~TLB_KINDS & ~KIND_BIT(split_accesses) & ~KIND_BIT(branch_misses))
 
 _Static_assert(sizeof(struct ledger) <= MODEL_MACHINE_OFFSET &&
@@ -18,14 +19,14 @@ _Static_assert(sizeof(struct ledger) <= MODEL_MACHINE_OFFSET &&
 
 struct system model_system;
 static uint32_t *occupants; // by seat
-static uint32_t bit_users[64], thread_count;
+static uint32_t bit_users[THREAD_BITS], thread_count;
 static _Atomic uint32_t affinity_changes = 1;
 
 static unsigned needed_depth(unsigned levels)
 {
     if (wanted_kinds & LAST_LEVEL_KINDS)
         return levels;
-    return wanted_kinds & CACHE_KINDS & ~FIRST_LEVEL_KINDS ? 2 : (wanted_kinds & CACHE_KINDS) != 0;
+    return wanted_kinds & CACHE_KINDS & ~FIRST_LEVEL_KINDS & ~KIND_BIT(user_faults) ? 2 : (wanted_kinds & CACHE_KINDS) != 0;
 }
 
 // The program could overwrite the ledger, so the machine is copied.
@@ -39,8 +40,11 @@ void model_start(size_t code_bytes)
     model_system.machine = machine;
     model_system.depth = needed_depth(machine->levels);
     model_system.outer = allocate(machine->seat_count * sizeof *model_system.outer);
+    model_system.clocks = allocate(THREAD_BITS * sizeof *model_system.clocks);
     occupants = allocate(machine->seat_count * sizeof *occupants);
-    if (wanted_kinds & TLB_KINDS)
+    if (wanted_kinds & KIND_BIT(user_faults))
+        model_system.footprint = allocate(sizeof *model_system.footprint);
+    if (wanted_kinds & TLB_KINDS || model_system.footprint)
         model_system.huge_frames = allocate((1ULL << (ADDRESS_BITS - HUGE_PAGE_SHIFT)) / 8);
     operands_start(code_bytes / 4);
     capture_start(code_bytes);

@@ -35,5 +35,6 @@ unsigned capture_bytes(uint32_t site); // what capture_before wrote
 bool capture_undo(struct thread *thread, uint32_t site, const uint8_t *code, uint64_t *registers);
 
 // The caller must not hold the lock.
-void model_replay(struct thread *thread);
+void model_replay(struct thread *thread, bool may_sleep);
+void model_resume(struct thread *thread);
 void model_note_call(long number, const uint64_t registers[REGISTER_COUNT]);

@@ -5,6 +5,7 @@
 #include "../notes.h"
 
 #include <asm/prctl.h>
+#include <sys/resource.h>
 
 static const struct {
     uint8_t event, kind;
@@ -28,6 +29,7 @@ static const struct {
     {EVENT_FALSE_SHARING, KIND_false_sharing_misses, false},
     {EVENT_TRUE_SHARING, KIND_true_sharing_misses, false},
     {EVENT_SPLIT, KIND_split_accesses, false},
+    {EVENT_FAULT, KIND_user_faults, false},
     {EVENT_MISPREDICTION, KIND_branch_misses, false},
 };
 
@@ -49,22 +51,28 @@ static void charge(struct thread *thread, const uint64_t *counts, uint32_t site)
     }
 }
 
+// The caller holds the lock.
 static void charge_sites(struct modelled_thread *model)
 {
-    lock();
     while (model->used_count) {
         struct site_tally *tally = &model->tallies[model->used_tallies[--model->used_count]];
         charge(current_thread(), tally->counts, probes[tally->probe].site);
+        if (tally->counts[EVENT_L1_MISS] > model->most_misses) {
+            model->most_misses = tally->counts[EVENT_L1_MISS];
+            model->busiest_site = probes[tally->probe].site;
+        }
         *tally = (struct site_tally){0};
     }
-    unlock();
 }
 
 // Finds the probe's tally, or makes one. Half of them stay free, so that a search is short.
 static uint64_t *open_tally(struct modelled_thread *model, uint32_t probe)
 {
-    if (model->used_count == TALLIES / 2)
+    if (model->used_count == TALLIES / 2) {
+        lock();
         charge_sites(model);
+        unlock();
+    }
     uint32_t index = probe % TALLIES;
     while (model->tallies[index].probe && model->tallies[index].probe != probe)
         index = (index + 1) % TALLIES;
@@ -204,19 +212,65 @@ __attribute__((noinline)) static void play_log(struct modelled_thread *model, co
         play(model, first, end, (struct features){.has_caches = true, .line_shift = 6, .set_mask = 63});
 }
 
-void model_replay(struct thread *thread)
+static uint64_t thread_faults(void)
+{
+    struct rusage usage = {0};
+    if (wanted_kinds & KIND_BIT(user_faults))
+        SYS(getrusage, RUSAGE_THREAD, &usage);
+    return usage.ru_minflt + usage.ru_majflt;
+}
+
+void model_resume(struct thread *thread)
+{
+    thread->log.model->faults_before = thread_faults();
+}
+
+// What is known only of a whole log. The caller holds the lock.
+static void charge_log(struct thread *thread, uint32_t first_site)
+{
+    static uint64_t faults, repeated;
+    const struct modelled_thread *model = thread->log.model;
+    charge(thread, model->counts, model->busiest_site);
+    faults += model->counts[EVENT_FAULT];
+    uint64_t needed = model_system.footprint ? 2 * model_system.footprint->pages : 0;
+    if (faults > needed + repeated) {
+        uint64_t more = smaller(faults - needed - repeated, model->counts[EVENT_FAULT]);
+        add_ticks(thread, counter_for_model(model->busiest_site, REPEATED_FAULTS), more);
+        repeated += more;
+    }
+    if (bank_of(thread)->label.tid != thread->pid)
+        add_ticks(thread, counter_for_model(first_site, LATER_THREAD_LOGS), 1);
+}
+
+static void play_and_charge(struct thread *thread)
 {
     struct modelled_thread *model = thread->log.model;
-    if (thread->log.next == model->first_record)
-        return;
+    uint32_t first_site = probes[model->first_record->tag >> PROBE_SHIFT].site;
+    memset(model->counts, 0, sizeof model->counts);
+    model->counts[EVENT_FAULT] = thread_faults() - model->faults_before;
+    model->fs = model->most_misses = 0;
+    model->busiest_site = first_site;
     keep_seated(model);
-    model->fs = 0;
     play_log(model, model->first_record, thread->log.next);
     thread->log.next = model->first_record;
-    if (keeps_notes()) {
-        charge_sites(model);
-    } else {
+    if (!keeps_notes()) {
         charge(thread, model->counts, NO_SITE);
-        memset(model->counts, 0, sizeof model->counts);
+        return;
     }
+    lock();
+    charge_sites(model);
+    charge_log(thread, first_site);
+    unlock();
+}
+
+void model_replay(struct thread *thread, bool may_sleep)
+{
+    struct modelled_thread *model = thread->log.model;
+    _Atomic uint16_t *ticks = &model_system.clocks[__builtin_ctzll(model->hierarchy.own_bit)].ticks;
+    if (thread->log.next != model->first_record) {
+        model->hierarchy.clock = ++*ticks;
+        play_and_charge(thread);
+    }
+    if (may_sleep)
+        *ticks += 2;
 }

@@ -1,0 +1,13 @@
+---@type lupe.DiagnosisRule
+return {
+  title = "Contended data",
+  advice = [[Let each thread keep its own copy and combine them at the end, as a reduction does, or take the lock less often.]],
+  blame = "true_sharing_misses",
+  branch = "backend",
+  place = function(place, study)
+    local c = place.counts
+    if c.true_sharing_misses <= c.false_sharing_misses then return end
+    local evidence = "%d accesses missed because another thread had written the same bytes; %d instructions here were atomic."
+    return c.true_sharing_misses * study.prices.true_sharing_misses, evidence:format(c.true_sharing_misses, c.atomics)
+  end,
+}
