@@ -8,7 +8,11 @@ return {
   usage = "[OPTIONS] COMMAND [ARGUMENTS...]",
   wrapper = true,
   options = {
-    { "-C --pin", value = "LIST", help = "Pin the threads to these CPUs in order, and expect all to be used" },
+    {
+      "-C --pin",
+      value = "LIST",
+      help = "Pin the threads to these CPUs in order, and expect all to be used",
+    },
     { "--machine", value = "FILE", help = "Model the caches of the machine in this file of hwloc's XML" },
     { "--native-time", help = "With a PMU, run once more, natively, and start from the top-down tree" },
     lupe.formats.options.output,

@@ -15,7 +15,11 @@ return {
       convert = function(word) return tonumber(word), "a number" end,
       help = "Place so many loops; the default is 5",
     },
-    { "--source", value = "NAME", help = "Force a source, such as hardware, or exact to do without the model" },
+    {
+      "--source",
+      value = "NAME",
+      help = "Force a source, such as hardware, or exact to do without the model",
+    },
     { "--refresh", help = "Measure the ceilings even if they are cached" },
     {
       "-s --runtime",

@@ -92,7 +92,8 @@ describe("lupe diagnose", function()
       support.write(folder .. "/rules/mine.lua", text)
       return support.lupe({ "diagnose", ... }, { env = { LUPE_PATH = folder } })
     end
-    local rule = 'return { title = "Mine", advice = "Less.", place = function(p) return p.cycles, "All." end }'
+    local rule =
+      'return { title = "Mine", advice = "Less.", place = function(p) return p.cycles, "All." end }'
     assert.matches("1%. Mine %(about %d+%%.*\n2%. Mispredicted", with_rule(rule, unpack(faulty)).out)
     for _, broken in ipairs { "return {}", "return {", "", "error 'no'" } do
       local run = with_rule(broken, "echo", "ran")
@@ -116,7 +117,9 @@ describe("lupe diagnose", function()
 
   it("finds in the matrix sample what the tutorial says", function()
     if not CPUS[2] then return pending "it needs two CPUs" end
-    local function found(kernel, size) return kinds(diagnose({ MATRIX, "-k", kernel, "-n", size, "-t", 2 }, CPUS)) end
+    local function found(kernel, size)
+      return kinds(diagnose({ MATRIX, "-k", kernel, "-n", size, "-t", 2 }, CPUS))
+    end
     assert.same({ "cache_misses", "not_vectorized", "serial" }, found(0, 192))
     assert.same({ "cache_misses", "not_vectorized" }, found(1, 192))
     assert.same({}, found(4, 480))

@@ -64,7 +64,7 @@
     X(false_sharing_misses)    \
     X(true_sharing_misses)     \
     X(split_accesses)          \
-    X(user_faults) \
+    X(user_faults)             \
     X(branch_misses)
 
 enum kind {

@@ -64,9 +64,14 @@ end
 ---@return lupe.Diagnosis
 local function diagnose(options)
   if type(options) ~= "table" or options.run == nil or options[1] or options.source then
-    errors.raise("lupe.diagnose takes a command, and no group or source", 'An example is lupe.diagnose { run = { "./a.out" } }.')
+    errors.raise(
+      "lupe.diagnose takes a command, and no group or source",
+      'An example is lupe.diagnose { run = { "./a.out" } }.'
+    )
   end
-  local rules, run = findings.rules(), { machine = options.machine, pinned = options.cpus and require("lupe.cpus").resolve(options.cpus) }
+  local rules, run =
+    findings.rules(),
+    { machine = options.machine, pinned = options.cpus and require("lupe.cpus").resolve(options.cpus) }
   local request = { group(), prepare = observing(run) }
   for key, value in pairs(options) do
     request[key] = value

@@ -189,10 +189,14 @@ end
 
 ---@return lupe.ValueCheck
 local function a_diagnosis()
-  local texts = { title = a_string, ["function"] = a_string, library = a_string, evidence = a_string, advice = a_string }
+  local texts =
+    { title = a_string, ["function"] = a_string, library = a_string, evidence = a_string, advice = a_string }
   local finding = record(with_numbers("cost", texts), { file = a_string, line = a_number })
   local top_down = record(with_numbers("frontend bad_speculation backend retiring", {}), {})
-  return record({ findings = collection("number", finding), command = names, exit = a_number }, { top_down = top_down })
+  return record(
+    { findings = collection("number", finding), command = names, exit = a_number },
+    { top_down = top_down }
+  )
 end
 
 ---@return lupe.ValueCheck
@@ -343,7 +347,15 @@ local function load(path, source, benchmarks)
   end
   local ok, fault = pcall(document, stored)
   if ok and require("lupe.formats").own(stored) then
-    ok, fault = pcall((stored.findings and a_diagnosis or stored.gates and a_comparison or stored.processes and a_tree or a_profile)(), stored)
+    ok, fault = pcall(
+      (
+        stored.findings and a_diagnosis
+        or stored.gates and a_comparison
+        or stored.processes and a_tree
+        or a_profile
+      )(),
+      stored
+    )
   end
   if not ok then
     ---@cast fault table

@@ -39,7 +39,10 @@ function paths.cache() return xdg_folder("XDG_CACHE_HOME", "/.cache") end
 ---@param kind string
 ---@return string
 function paths.built_in(kind)
-  return ((kind == "sources" or kind == "checks" or kind == "rules") and paths.library or core.prefix .. "/share/lupe")
+  return (
+    (kind == "sources" or kind == "checks" or kind == "rules") and paths.library
+    or core.prefix .. "/share/lupe"
+  )
     .. "/"
     .. kind
 end

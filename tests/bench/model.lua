@@ -57,7 +57,9 @@ bench.target("two threads over one", threads.two.min / threads.one.min, 0.75)
 
 local function peak_kilobytes(passes)
   local file = os.tmpname()
-  local script = ("local a = {} for i = 1, %d do a[i %% 1e5] = i end io.write(io.open('/proc/self/status'):read 'a')"):format(passes)
+  local script = ("local a = {} for i = 1, %d do a[i %% 1e5] = i end io.write(io.open('/proc/self/status'):read 'a')"):format(
+    passes
+  )
   lupe.measure { "MEM", source = "model", run = { "luajit", "-e", script }, stdout = file, quiet = true }
   local peak = tonumber(assert(lupe.files.read(file)):match "VmHWM:%s*(%d+)")
   os.remove(file)

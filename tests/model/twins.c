@@ -60,7 +60,8 @@ TWIN cache_misses(int is_faulty)
 TWIN tlb_misses(int is_faulty)
 {
     const size_t count = 6000, stride = PAGE + 64;
-    char *memory = memset(pages(count * stride, is_faulty ? MADV_NOHUGEPAGE : MADV_HUGEPAGE), 1, count * stride);
+    char *memory =
+        memset(pages(count * stride, is_faulty ? MADV_NOHUGEPAGE : MADV_HUGEPAGE), 1, count * stride);
     for (int pass = 0; pass < 400; pass++)
         for (size_t i = 0; i < count; i++)
             for (int word = 0; word < 8; word++)
@@ -118,7 +119,8 @@ TWIN page_faults(int is_faulty)
 TWIN imbalance(int is_faulty)
 {
 #pragma omp parallel num_threads(2)
-    for (long round = 0, steps = is_faulty && omp_get_thread_num() == 1 ? 20000 : 100000; round < 100; round++) {
+    for (long round = 0, steps = is_faulty && omp_get_thread_num() == 1 ? 20000 : 100000; round < 100;
+         round++) {
         for (uint64_t i = 0, state = 1; i < (uint64_t)steps; i++)
             KEEP(state = scramble(state));
 #pragma omp barrier
@@ -150,12 +152,17 @@ TWIN barriers(int rounds)
 
 int main(int count, char **words)
 {
-#define NAMED(twin) {#twin, twin}
+#define NAMED(twin) \
+    {               \
+#twin, twin \
+    }
     static const struct {
         const char *name;
         void (*play)(int);
-    } twins[] = {NAMED(false_sharing), NAMED(true_sharing), NAMED(cache_misses), NAMED(tlb_misses), NAMED(branch_mispredictions),
-                 NAMED(not_vectorized), NAMED(split_accesses), NAMED(page_faults), NAMED(imbalance), NAMED(serial), NAMED(oversubscription), NAMED(barriers)};
+    } twins[] = {NAMED(false_sharing),  NAMED(true_sharing),          NAMED(cache_misses),
+                 NAMED(tlb_misses),     NAMED(branch_mispredictions), NAMED(not_vectorized),
+                 NAMED(split_accesses), NAMED(page_faults),           NAMED(imbalance),
+                 NAMED(serial),         NAMED(oversubscription),      NAMED(barriers)};
     for (size_t i = 0; count == 3 && i < sizeof twins / sizeof *twins; i++)
         if (strcmp(words[1], twins[i].name) == 0)
             return twins[i].play(strcmp(words[2], "faulty") == 0), 0;

@@ -122,7 +122,8 @@ static void contend(struct hierarchy *self, uint64_t *counts, struct ownership *
 // Threads change an entry without a lock, each from a copy of its own.
 void use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t last, bool stores)
 {
-    uint64_t line = address >> self->line_shift, parts = parts_of_line(self, address, last), own = self->own_bit;
+    uint64_t line = address >> self->line_shift, parts = parts_of_line(self, address, last),
+             own = self->own_bit;
     struct ownership *shared = ownership_of(self->system, line), entry = *shared;
     bool is_sent = false;
     if (entry.line != line) {
@@ -189,7 +190,7 @@ void stream_to_memory(struct hierarchy *self, uint64_t *counts, uint64_t address
     if (entry && entry->line == line)
         *entry = (struct ownership){.line = line,
                                     .writer_seat = self->seat,
-.writer = __builtin_ctzll(self->own_bit),
+                                    .writer = __builtin_ctzll(self->own_bit),
                                     .losers = (entry->losers | entry->holders) & ~self->own_bit,
                                     .written = parts_of_line(self, address, address + bytes - 1)};
 }

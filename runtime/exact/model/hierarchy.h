@@ -41,7 +41,7 @@ struct ownership {
     uint16_t rival_seat : 12;
     uint16_t rival_overlaps : 1;
     uint8_t stores; // since it took the line, up to MANY_STORES
-    uint8_t rival; // a thread, plus one, that was busy storing to the line when it lost it, at `rival_at`
+    uint8_t rival;  // a thread, plus one, that was busy storing to the line when it lost it, at `rival_at`
 };
 
 enum { THREAD_BITS = 64, MANY_STORES = 128 };
@@ -66,7 +66,7 @@ struct system {
     unsigned directory_bits;
     struct footprint *footprint; // null unless faults are counted
     struct thread_clock *clocks; // by a thread's bit
-    uint8_t *huge_frames; // a bit for each huge page of the address space; null if no TLB is simulated
+    uint8_t *huge_frames;        // a bit for each huge page of the address space; null if no TLB is simulated
 };
 
 struct hierarchy {
@@ -76,7 +76,7 @@ struct hierarchy {
     bool reaches_memory;
     uint64_t own_bit;
     uint16_t clock;
-    unsigned contested; // accesses to lines that have a rival
+    unsigned contested;                // accesses to lines that have a rival
     uint64_t combined[COMBINED_LINES]; // the keys of the lines that non-temporal stores are filling
     unsigned next_combined;
     uint64_t recent[MOST_FIRST_SETS];       // the most recent key of each set of the first level

@@ -65,8 +65,8 @@ struct site_tally {
 
 struct modelled_thread {
     struct record *first_record;
-    uint32_t seating; // the count of changes to affinity when it took its seat; zero before that
-    uint64_t fs; // read at most once for each log
+    uint32_t seating;       // the count of changes to affinity when it took its seat; zero before that
+    uint64_t fs;            // read at most once for each log
     uint64_t faults_before; // when it last left the translator
     uint64_t counts[EVENT_COUNT];
     struct hierarchy hierarchy;

@@ -26,7 +26,9 @@ static unsigned needed_depth(unsigned levels)
 {
     if (wanted_kinds & LAST_LEVEL_KINDS)
         return levels;
-    return wanted_kinds & CACHE_KINDS & ~FIRST_LEVEL_KINDS & ~KIND_BIT(user_faults) ? 2 : (wanted_kinds & CACHE_KINDS) != 0;
+    return wanted_kinds & CACHE_KINDS & ~FIRST_LEVEL_KINDS & ~KIND_BIT(user_faults)
+               ? 2
+               : (wanted_kinds & CACHE_KINDS) != 0;
 }
 
 // The program could overwrite the ledger, so the machine is copied.

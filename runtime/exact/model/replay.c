@@ -132,8 +132,7 @@ static unsigned play_special(struct modelled_thread *model, const struct record 
     const struct probe *probe = &probes[record->tag >> PROBE_SHIFT];
     struct hierarchy *caches = &model->hierarchy;
     if (probe->type == RECORD_TARGET) {
-        counts[EVENT_MISPREDICTION] +=
-            mispredicts_target(&model->predictor, probe->pc, record->value);
+        counts[EVENT_MISPREDICTION] += mispredicts_target(&model->predictor, probe->pc, record->value);
         return 0;
     }
     const struct operand *operand = probe->operand;
@@ -162,7 +161,8 @@ struct features {
 };
 
 // Most accesses use the most recent line of their set once more, which changes nothing.
-HOT_PATH void play_line(struct modelled_thread *model, uint32_t tag, uint64_t address, uint64_t last, struct features with)
+HOT_PATH void play_line(struct modelled_thread *model, uint32_t tag, uint64_t address, uint64_t last,
+                        struct features with)
 {
     struct hierarchy *caches = &model->hierarchy;
     uint64_t line = address >> with.line_shift;
@@ -171,11 +171,13 @@ HOT_PATH void play_line(struct modelled_thread *model, uint32_t tag, uint64_t ad
         use_page(caches, counts_for(model, tag, with.by_site), address, stores);
     if (with.is_shared && !stays_private(caches, address, last, stores))
         use_shared_line(caches, counts_for(model, tag, with.by_site), address, last, stores);
-    else if (with.has_caches && (caches->recent[line & with.set_mask] | !stores) != (key_of_line(line) | DIRTY))
+    else if (with.has_caches &&
+             (caches->recent[line & with.set_mask] | !stores) != (key_of_line(line) | DIRTY))
         use_own_line(caches, counts_for(model, tag, with.by_site), line, line & with.set_mask, stores);
 }
 
-HOT_PATH void play(struct modelled_thread *model, const struct record *record, const struct record *end, struct features with)
+HOT_PATH void play(struct modelled_thread *model, const struct record *record, const struct record *end,
+                   struct features with)
 {
     for (; record < end; record++) {
         uint32_t tag = record->tag;
@@ -199,15 +201,17 @@ HOT_PATH void play(struct modelled_thread *model, const struct record *record, c
 }
 
 // The usual cases get loops of their own.
-__attribute__((noinline)) static void play_log(struct modelled_thread *model, const struct record *first, const struct record *end)
+__attribute__((noinline)) static void play_log(struct modelled_thread *model, const struct record *first,
+                                               const struct record *end)
 {
     const struct hierarchy *caches = &model->hierarchy;
-    const struct features with = {caches->depth, caches->tlb.sets, model_system.directory, keeps_notes(),
-                            caches->line_shift, caches->levels[0].set_count - 1};
+    const struct features with = {caches->depth, caches->tlb.sets,   model_system.directory,
+                                  keeps_notes(), caches->line_shift, caches->levels[0].set_count - 1};
     if (!with.has_caches || with.has_tlb || with.by_site || with.line_shift != 6 || with.set_mask != 63)
         play(model, first, end, with);
     else if (with.is_shared)
-        play(model, first, end, (struct features){.has_caches = true, .is_shared = true, .line_shift = 6, .set_mask = 63});
+        play(model, first, end,
+             (struct features){.has_caches = true, .is_shared = true, .line_shift = 6, .set_mask = 63});
     else
         play(model, first, end, (struct features){.has_caches = true, .line_shift = 6, .set_mask = 63});
 }

@@ -33,10 +33,19 @@ function findings.rules()
   for kind, path in pairs(files) do
     local chunk, problem = loadfile(path)
     local ran, rule = false, problem ---@type boolean, any
-    if chunk then ran, rule = pcall(chunk) end
+    if chunk then
+      ran, rule = pcall(chunk)
+    end
     if not ran then errors.raise(tostring(rule)) end
-    if type(rule) ~= "table" or type(rule.place or rule.run) ~= "function" or not (rule.title and rule.advice) then
-      errors.raise(path .. " is not a rule", "It must return a table with title, advice, and a function place or run.")
+    if
+      type(rule) ~= "table"
+      or type(rule.place or rule.run) ~= "function"
+      or not (rule.title and rule.advice)
+    then
+      errors.raise(
+        path .. " is not a rule",
+        "It must return a table with title, advice, and a function place or run."
+      )
     end
     rules[kind] = rule
   end

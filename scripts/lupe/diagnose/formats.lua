@@ -15,7 +15,11 @@ local function remarks(diagnosis)
   if diagnosis.exit ~= 0 then list[1] = ("The command ended with status %d."):format(diagnosis.exit) end
   list[#list + 1] = tree
     and ("Top-down: %.0f%% of the slots retired, %.0f%% waited for the back end, %.0f%% for the front end, and %.0f%% went to wrong paths."):format(
-      100 * tree.retiring, 100 * tree.backend, 100 * tree.frontend, 100 * tree.bad_speculation)
+      100 * tree.retiring,
+      100 * tree.backend,
+      100 * tree.frontend,
+      100 * tree.bad_speculation
+    )
   list[#list + 1] = diagnosis.findings[1]
       and "Misses and mispredictions come from a model. A cost is a rough estimate of the time that mending could save."
     or "No findings: by the model, none of the known faults costs a tenth of the time."
@@ -25,9 +29,12 @@ end
 ---@param finding lupe.Finding
 ---@return string
 local function heading(finding)
-  local where = finding.file and finding.line and ("at %s:%d"):format(names.base(finding.file), finding.line) or "of " .. finding.library
+  local where = finding.file and finding.line and ("at %s:%d"):format(names.base(finding.file), finding.line)
+    or "of " .. finding.library
   local line = "%s (about %.0f%% of the time) in %s %s"
-  return text.printable(line:format(finding.title, 100 * finding.cost, names.short(finding["function"], NAME_WIDTH), where))
+  return text.printable(
+    line:format(finding.title, 100 * finding.cost, names.short(finding["function"], NAME_WIDTH), where)
+  )
 end
 
 function formats.txt(diagnosis)

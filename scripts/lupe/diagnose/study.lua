@@ -1,7 +1,8 @@
 -- What the rules of `lupe diagnose` look at: a profile, cut into places and threads, with a rough cost for each.
 local study = {}
 
-study.COUNTS = [[l1d_misses l2_misses mem_read_bytes dtlb_misses false_sharing_misses true_sharing_misses branch_misses
+study.COUNTS =
+  [[l1d_misses l2_misses mem_read_bytes dtlb_misses false_sharing_misses true_sharing_misses branch_misses
   split_accesses user_faults branches calls atomics spin_instructions]]
 
 ---A loop without its inner loops, or what a function does outside its loops.
@@ -48,7 +49,13 @@ local IDLE_SHARE = 0.01
 ---@return boolean
 local function is_runtime(owner)
   local name = owner.name
-  return (owner.library:find "^lib[gi]?omp[%d.-]" or name:find "^gomp_" or name:find "^GOMP_" or name:find "^__kmp" or name:find "pthread_barrier_wait") ~= nil
+  return (
+    owner.library:find "^lib[gi]?omp[%d.-]"
+    or name:find "^gomp_"
+    or name:find "^GOMP_"
+    or name:find "^__kmp"
+    or name:find "pthread_barrier_wait"
+  ) ~= nil
 end
 
 ---The misses of a place that are not those of sharing: how many there are, how much of their lines goes unused, and
@@ -66,7 +73,8 @@ function study.misses(place, line_size)
     count = first,
     unused = unused,
     stalls = unused * (first * PRICES.l1_miss + second * PRICES.l2_miss + memory * PRICES.memory_miss),
-    streaming = (1 - unused) * (first * PRICES.l1_streamed + second * PRICES.l2_streamed + memory * PRICES.memory_streamed),
+    streaming = (1 - unused)
+      * (first * PRICES.l1_streamed + second * PRICES.l2_streamed + memory * PRICES.memory_streamed),
   }
 end
 
@@ -121,7 +129,8 @@ local function add_threads(self, rows, seconds)
   for _, row in ipairs(rows) do
     if row.tid then
       local work = row.counts.instructions - row.counts.spin_instructions
-      local thread = by_tid[row.tid] or { work = 0, lifetime = 0, pid = row.pid, is_first = row.tid == row.pid }
+      local thread = by_tid[row.tid]
+        or { work = 0, lifetime = 0, pid = row.pid, is_first = row.tid == row.pid }
       threads[#threads + 1], by_tid[row.tid] = not by_tid[row.tid] and thread or nil, thread
       thread.work, thread.lifetime = thread.work + work, thread.lifetime + row.time
       by_pid[row.pid], most = (by_pid[row.pid] or 0) + work, math.max(most, thread.work)
@@ -130,7 +139,9 @@ local function add_threads(self, rows, seconds)
   end
   for _, thread in ipairs(threads) do
     self.threads[#self.threads + 1] = thread.pid == busiest and thread or nil
-    if thread.work > IDLE_SHARE * most then self.concurrency = self.concurrency + thread.lifetime / seconds end
+    if thread.work > IDLE_SHARE * most then
+      self.concurrency = self.concurrency + thread.lifetime / seconds
+    end
   end
 end
 

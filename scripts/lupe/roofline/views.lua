@@ -150,7 +150,8 @@ local function lay_out(roofline, suffix)
   if first and first.traffic.L1 and not first.traffic.Memory then
     notes[#notes + 1] = "Bytes are those that instructions load and store. Memory traffic was not counted."
   end
-  notes[#notes + 1] = roofline.traffic_source == "model" and "The traffic beyond L1 comes from a model." or nil
+  notes[#notes + 1] = roofline.traffic_source == "model" and "The traffic beyond L1 comes from a model."
+    or nil
   notes[#notes + 1] = limits.busy
       and "The machine was busy, so the ceilings may be too low. They were not cached."
     or limits.cached and ("The ceilings are from %s UTC; --refresh measures them again."):format(

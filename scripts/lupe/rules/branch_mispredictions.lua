@@ -10,6 +10,10 @@ return {
     local c = place.counts
     if c.branch_misses <= LEAST_RATIO * c.branches then return end
     return c.branch_misses * study.prices.branch_misses,
-      ("%d of %d branches were mispredicted (%.0f%%)."):format(c.branch_misses, c.branches, 100 * c.branch_misses / c.branches)
+      ("%d of %d branches were mispredicted (%.0f%%)."):format(
+        c.branch_misses,
+        c.branches,
+        100 * c.branch_misses / c.branches
+      )
   end,
 }

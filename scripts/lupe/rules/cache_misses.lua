@@ -14,6 +14,12 @@ return {
     local evidence = "%d of %d accesses missed the first cache level, %d the second, and %d went to memory. "
       .. "At least %.0f%% of the bytes fetched were not used."
     return misses.stalls,
-      evidence:format(c.l1d_misses, c.loads + c.stores, c.l2_misses, c.mem_read_bytes / study.line_size, 100 * misses.unused)
+      evidence:format(
+        c.l1d_misses,
+        c.loads + c.stores,
+        c.l2_misses,
+        c.mem_read_bytes / study.line_size,
+        100 * misses.unused
+      )
   end,
 }

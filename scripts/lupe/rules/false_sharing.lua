@@ -8,6 +8,8 @@ return {
     local misses = place.counts.false_sharing_misses
     if misses == 0 or misses < place.counts.true_sharing_misses then return end
     return misses * study.prices.false_sharing_misses,
-      ("%d accesses missed because another thread had written other bytes of the same cache line."):format(misses)
+      ("%d accesses missed because another thread had written other bytes of the same cache line."):format(
+        misses
+      )
   end,
 }

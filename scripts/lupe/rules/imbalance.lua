@@ -20,7 +20,8 @@ return {
     end
     local fair = sum / math.min(team, study.cpus)
     if team < 2 or study.concurrency <= 1 or most - fair < LEAST_LOSS * most then return end
-    local evidence = "In the parallel part the busiest of %d threads ran %d instructions and the idlest %d, without waiting."
+    local evidence =
+      "In the parallel part the busiest of %d threads ran %d instructions and the idlest %d, without waiting."
     return (most - fair) / (serial + most), evidence:format(team, most, least), place
   end,
 }

@@ -14,7 +14,8 @@ return {
       return c.repeated_faults * price, evidence:format(c.user_faults, c.repeated_faults)
     end
     if c.user_faults > 0 and all.load_bytes + all.store_bytes < all.user_faults * PAGE_BYTES / 2 then
-      return c.user_faults * price, ("%d page faults, for pages that the program leaves mostly unused."):format(c.user_faults)
+      return c.user_faults * price,
+        ("%d page faults, for pages that the program leaves mostly unused."):format(c.user_faults)
     end
   end,
 }

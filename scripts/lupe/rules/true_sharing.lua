@@ -7,7 +7,9 @@ return {
   place = function(place, study)
     local c = place.counts
     if c.true_sharing_misses <= c.false_sharing_misses then return end
-    local evidence = "%d accesses missed because another thread had written the same bytes; %d instructions here were atomic."
-    return c.true_sharing_misses * study.prices.true_sharing_misses, evidence:format(c.true_sharing_misses, c.atomics)
+    local evidence =
+      "%d accesses missed because another thread had written the same bytes; %d instructions here were atomic."
+    return c.true_sharing_misses * study.prices.true_sharing_misses,
+      evidence:format(c.true_sharing_misses, c.atomics)
   end,
 }
