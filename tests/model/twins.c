@@ -43,7 +43,7 @@ TWIN true_sharing(int is_faulty)
 {
     static _Alignas(64) _Atomic long counts[32];
 #pragma omp parallel num_threads(2)
-    for (long i = 0, own = is_faulty ? 0 : omp_get_thread_num() * 16L; i < 5000000; i++)
+    for (long i = 0, own = is_faulty ? 0 : omp_get_thread_num() * 16L; i < 10000000; i++)
         counts[own]++;
 }
 

@@ -108,7 +108,7 @@ static bool take_over(struct hierarchy *self, uint64_t *counts, struct ownership
 // A rival whose clock stands still has been preempted. On a CPU of its own it would go on taking the line.
 static void contend(struct hierarchy *self, uint64_t *counts, struct ownership *entry)
 {
-    const unsigned accesses_per_transfer = 16;
+    const unsigned accesses_per_transfer = 8;
     if (self->system->clocks[(entry->rival - 1) % THREAD_BITS].ticks != entry->rival_at) {
         entry->rival = 0;
     } else if (++self->contested % accesses_per_transfer == 0) {
