@@ -334,7 +334,7 @@ describe("modes on counters", function()
   end)
 
   it("rotate groups, so that neither is multiplexed #unsanitized", function()
-    local arguments = { "-g", "flops_dp", "-g", "branches", "-t", "20ms", "-T", "20ms", "sleep", "0.15" }
+    local arguments = { "-g", "flops_dp", "-g", "branches", "-t", "20ms", "-T", "10ms", "sleep", "0.15" }
     local _, document = skylake({}):perfctr(arguments)
     for i, sample in ipairs(document.timeline) do
       assert.same(i % 2 == 1 and { flops_dp = 100 * FLOPS } or { branches = 30000 }, sample.total.counts)
