@@ -61,6 +61,8 @@ end
 
 local function afresh(fn)
   return function()
+    jit.flush() -- compiled code keeps the last result alive
+    collectgarbage()
     collectgarbage()
     fn()
   end
