@@ -256,12 +256,35 @@ describe("a slip in the arguments of lupe.measure", function()
   end
 end)
 
+describe("a count that cannot be had", function()
+  it("is named in the refusal", function()
+    local refusal = support.failure(lupe.measure, { "flops_dp", source = "kernel", run = { "true" } })
+    assert.is_nil(refusal:find "Custom")
+  end)
+end)
+
 describe("a name that a quantity and a group share", function()
   it("means the one that is spelt so", function()
     assert.same({ "instructions" }, lupe.group.find("instructions").counts)
     assert.equal("INSTRUCTIONS", lupe.group.find("INSTRUCTIONS").name)
     assert.equal("OS", lupe.group.find("os").name)
   end)
+end)
+
+describe("Lua that a word processor has saved", function()
+  for expected, text in pairs {
+    ["x.lua:2: .*no%-break space"] = "return {\n  summary = 1\194\160}",
+    ["x.lua:2: .*curly quotes"] = "return {\r\n  summary = \226\128\156a b\226\128\157 }",
+    ["x.lua is not UTF%-8"] = "\255\254" .. ("return {}"):gsub(".", "%0\0"),
+  } do
+    it("is refused as a script, a tool and a group: " .. expected, function()
+      local folder = support.folder()
+      local path = support.write(folder .. "/apps/x.lua", text)
+      for _, words in ipairs { { path }, { "x" }, { "perfctr", "-g", path, "true" } } do
+        assert.matches(expected, support.lupe(words, { env = { LUPE_PATH = folder } }).err)
+      end
+    end)
+  end
 end)
 
 describe("a stored result", function()

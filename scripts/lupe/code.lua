@@ -35,6 +35,33 @@ end
 ---@return string
 function code.locate(path, word) return code.locate_in("@" .. path, word) end
 
+---What editors and web pages put in place of ASCII, and which looks the same in a message.
+local LOOKALIKES = {
+  { "\194\160", "This line has a no-break space; type an ordinary one." },
+  { "\226\128[\152\153\156\157]", "This line has curly quotes; type straight ones." },
+}
+
+---Raises Lua's complaint about a file, with the whole path and what may lie behind it.
+---@param path string
+---@param problem string
+---@return any never
+function code.refuse(path, problem)
+  local number, message = problem:match "^.-:(%d+): (.*)"
+  if not number then return errors.raise(problem, nil, { where = false }) end
+  local text, line, hint = text_of("@" .. path) or "", "", nil
+  if text:find "%z" then
+    errors.raise(path .. " is not UTF-8 text", "Save it as UTF-8.", { where = false })
+  end
+  local next_line = (text .. "\n"):gmatch "(.-)\n"
+  for _ = 1, math.min(tonumber(number) or 1, #text) do
+    line = next_line() or ""
+  end
+  for _, lookalike in ipairs(LOOKALIKES) do
+    hint = hint or line:find(lookalike[1]) and lookalike[2]
+  end
+  return errors.raise(message, hint, { where = errors.place("@" .. path, tonumber(number) or 1) })
+end
+
 ---@param text string
 ---@param at integer
 ---@return integer last Where the token that starts there ends.

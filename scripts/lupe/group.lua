@@ -202,10 +202,9 @@ function group.load(path)
   local function locate(word) return require("lupe.code").locate_in(source, word) end
   ---@type function?, any
   local chunk, value = load(text, source, "t", setmetatable({}, Globals))
-  local ok = false
-  if chunk then
-    ok, value = pcall(chunk)
-  end
+  if not chunk then return require("lupe.code").refuse(path, value) end
+  local ok
+  ok, value = pcall(chunk)
   if not ok then -- Lua cuts a long path short
     local line, message = errors.cause(value):match "^.-:(%d+): (.*)"
     errors.raise(message or errors.cause(value), nil, { where = errors.place(source, tonumber(line) or 1) })

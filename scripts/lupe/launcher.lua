@@ -57,13 +57,20 @@ end
 ---@return function
 local function compiled(chunk, problem) return chunk or error(problem, 0) end
 
+---@param path string
+---@return function
+local function compiled_file(path)
+  local chunk, problem = loadfile(path)
+  return chunk or require("lupe.code").refuse(path, tostring(problem))
+end
+
 ---The last resort of `require` in the user's own code.
 ---@param name string
 ---@return function|string
 local function search_current_folder(name)
   local path, tried = package.searchpath(name, "./?.lua")
   if path then require("lupe.trust").check(path, "Keep it where only root can write.") end
-  return path and compiled(loadfile(path)) or tried or ""
+  return path and compiled_file(path) or tried or ""
 end
 
 ---@param argv string[] From index 0.
@@ -93,7 +100,7 @@ local function run(argv)
     require("lupe.chunks")[name] = code
     compiled(loadstring(code, name))(unpack(operands))
   end
-  if first then compiled(loadfile(first))(unpack(operands)) end
+  if first then compiled_file(first)(unpack(operands)) end
   if values.interactive or not (first or values.execute) then return require("lupe.prompt").run() end
 end
 

@@ -253,7 +253,8 @@ local function check(self)
     end
     if #counts > 0 and not supported and not (forced_refusal and not forced_is_used) then
       local refusal = self.missing[planned.events[counts[1]] or counts[1]]
-      errors.raise(("cannot measure %s: %s"):format(planned.group.name, refusal.reason), refusal.remedy)
+      local name = planned.group.name == "Custom" and table.concat(counts, ", ") or planned.group.name
+      errors.raise(("cannot measure %s: %s"):format(name, refusal.reason), refusal.remedy)
     end
   end
   if forced_is_used then return end

@@ -42,8 +42,7 @@ function tools.load(name)
     )
   end
   local chunk, problem = loadfile(path)
-  if not chunk then error(problem, 0) end
-  local tool = chunk()
+  local tool = (chunk or require("lupe.code").refuse(path --[[@as string]], tostring(problem)))()
   local function locate(word)
     return require("lupe.code").locate(path --[[@as string]], word)
   end

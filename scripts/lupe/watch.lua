@@ -53,7 +53,10 @@ local function iterate(options)
   function self.close()
     if started then resume(false) end
   end
-  return setmetatable(self, { __call = function() return resume(true) end })
+  return setmetatable(self, {
+    __call = function() return resume(true) end,
+    __tostring = function() return "a watch, which runs in a loop: for sample in WATCH do ... end" end,
+  })
 end
 
 ---Measures one interval after another, `every` seconds each (1 by default), and the last partial one too. It takes

@@ -171,12 +171,12 @@ function sheets.summary(profile)
   add("Work", work, rounded(counts.instructions), rounded(total_flops(profile)), vectors, rounded(bytes))
   if profile.time then add("Elapsed", "%.3f s, %s", profile.time, profile.results[1].time_source) end
   if summary.program_time and summary.kernel_time and summary.translator_time then
-    local times = "%.3f s in the program (%d samples), %.3f s in system calls, %.3f s in the translator"
+    local times = "%.3f s in the program (%s), %.3f s in system calls, %.3f s in the translator"
     add(
       "CPU time",
       times,
       summary.program_time,
-      summary.samples,
+      text.counted(summary.samples, "sample"),
       summary.kernel_time,
       summary.translator_time
     )
@@ -203,8 +203,8 @@ function sheets.caveats(profile)
         and "Misses and the traffic between caches come from a model."
       or nil
   else
-    local rough = ("With only %d samples, a share may be off by %.0f points: a longer run gives more."):format(
-      summary.samples,
+    local rough = ("With only %s, a share may be off by %.0f points: a longer run gives more."):format(
+      text.counted(summary.samples, "sample"),
       100 / math.sqrt(math.max(summary.samples, 1))
     )
     list[1] = "Counts are exact, and leave out called functions. Time is sampled in the translated run."
