@@ -15,6 +15,7 @@ local figure = require "lupe.plot.figure"
 ---@field name string? For the legend.
 ---@field kind lupe.plot.Kind? "line" by default, or "bar" if `x` holds names.
 ---@field labels table<integer, string>? Text beside the points with these indices.
+---@field look integer? Take the colour and symbol of the series with this number.
 
 ---@class lupe.plot.Options: lupe.plot.Data One series, or a list of series that share its `x` and `kind`.
 ---@field [integer] lupe.plot.Data|number

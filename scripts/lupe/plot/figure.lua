@@ -11,6 +11,7 @@ local figure = {}
 ---@field x number[] NaN for a gap, as in y.
 ---@field y number[]
 ---@field labels table<integer, string>
+---@field look integer The number of its colour and symbol.
 
 ---@class lupe.plot.Figure
 ---@field title string?
@@ -29,7 +30,8 @@ local LARGEST, GAP = 1e300, 0 / 0
 local KINDS = { "line", "scatter", "bar", "stacked" }
 local WORDS = "string|number"
 local MARK_KEYS = { x = "number", y = "number", label = WORDS }
-local SERIES_KEYS = { name = WORDS, kind = "string", x = "table", y = "table", labels = "table" }
+local SERIES_KEYS =
+  { name = WORDS, kind = "string", x = "table", y = "table", labels = "table", look = "number" }
 local KEYS = {
   title = WORDS,
   x_label = WORDS,
@@ -142,6 +144,8 @@ local function add_series(self, given, options)
   if table.maxn(ys) > count then refuse("%sy has %d values, and x only %d", what, table.maxn(ys), count) end
 
   local series = { name = words(given.name), kind = kind, labels = point_labels(given.labels or {}, what) }
+  series.look = given.look or #self.series + 1
+  if series.look < 1 or series.look % 1 ~= 0 then refuse("%slook must be the number of a series", what) end
   local unfit_x, unfit_y
   series.y, unfit_y = numbers(ys, count, self.y.log, what .. "y")
   series.x, unfit_x = numbers(not self.categories and xs or count_up(count), count, self.x.log, what .. "x")

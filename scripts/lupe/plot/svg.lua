@@ -108,8 +108,9 @@ local function add_heading(sheet, figure)
     sheet.top = sheet.top + LINE + 6
   end
   local left = PAD
-  for index, series in ipairs(figure.series) do
+  for _, series in ipairs(figure.series) do
     if series.name then
+      local index = series.look
       if left > PAD and left + 16 + pixels(series.name) > sheet.width - PAD then
         left, sheet.top = PAD, sheet.top + LINE
       end
@@ -203,8 +204,8 @@ local function draw(sheet, frame, figure)
       if mark.label then wanted[#wanted + 1] = { tip, mark.label, "ink" } end
     end
   end
-  for index, series in ipairs(figure.series) do
-    draw_series(sheet, frame, series, index, labels, wanted)
+  for _, series in ipairs(figure.series) do
+    draw_series(sheet, frame, series, series.look, labels, wanted)
   end
   for _, entry in ipairs(wanted) do
     local point, label, class = unpack(entry)

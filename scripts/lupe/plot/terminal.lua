@@ -51,8 +51,9 @@ end
 ---@param figure lupe.plot.Figure
 local function add_legend(screen, figure, keys)
   local line, used = "", 0
-  for index, series in ipairs(figure.series) do
+  for _, series in ipairs(figure.series) do
     if series.name then
+      local index = series.look
       local width = text.width(series.name) + 5
       if used > 0 and used + width - 3 > screen.width then
         add(screen, line)
@@ -153,8 +154,8 @@ local function draw(canvas, frame, figure)
       if mark.label then wanted[#wanted + 1] = { line[2], mark.label, nil, mark.x, mark.y } end
     end
   end
-  for index, series in ipairs(figure.series) do
-    draw_series(canvas, frame, series, index, #figure.series == 1, wanted)
+  for _, series in ipairs(figure.series) do
+    draw_series(canvas, frame, series, series.look, #figure.series == 1, wanted)
   end
   for _, entry in ipairs(wanted) do
     local point, label, color, x, y = unpack(entry, 1, 5)

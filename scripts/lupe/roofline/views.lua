@@ -38,8 +38,9 @@ end
 ---@return number most Of the intensities.
 local function add_points(roofline, plot)
   local least, most = 1 / 16, 16
-  for _, level in ipairs(roofline.ceilings.bandwidths) do
-    local series = { name = "traffic at " .. level.level, kind = "scatter", x = {}, y = {}, labels = {} }
+  for index, level in ipairs(roofline.ceilings.bandwidths) do
+    local series =
+      { name = "traffic at " .. level.level, look = index, kind = "scatter", x = {}, y = {}, labels = {} }
     for number, point in ipairs(roofline.points) do
       local intensity = point.flop_rate and point.intensity[level.level]
       if intensity then
