@@ -315,3 +315,14 @@ describe("lupe.show", function()
     assert.is_true(#lupe.show.text(list) + #lupe.show.text(map) < 2000)
   end)
 end)
+
+describe("a hot loop over pairs", function()
+  it("stays out of the compiled code of a LuaJIT that miscompiles it", function()
+    if jit.arch ~= "x64" or not jit.version:find "beta" then pending "this LuaJIT compiles it rightly" end
+    local code = [[require("jit.dump").on "i"
+      local sum, map = 0, { a = 1, b = 2, c = 3 }
+      for _ = 1, 1e5 do for _, value in pairs(map) do sum = sum + value end end]]
+    support.contains(support.run({ "luajit", "-e", code }).out, "lj_vm_next")
+    assert.is_nil(support.lua(code):find "lj_vm_next")
+  end)
+end)

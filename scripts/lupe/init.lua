@@ -40,6 +40,8 @@
 ---@field [string] any
 local lupe = {}
 
+require "lupe.interpreted_pairs"
+
 return setmetatable(lupe, {
   __tostring = function() return require("lupe.help").text() end,
   __index = function(_, name)

@@ -2,7 +2,6 @@ local command = require "lupe.command"
 local core = require "lupe.core"
 local errors = require "lupe.errors"
 local wire = require "lupe.mpi.wire"
-require "lupe.interpreted_pairs"
 
 local now = core.system.now
 

@@ -3,7 +3,6 @@ local fold = require "lupe.fold"
 local quantities = require "lupe.quantities"
 local result = require "lupe.result"
 local text = require "lupe.text"
-require "lupe.interpreted_pairs"
 
 ---The results of a job's ranks as one.
 local merge = {}
