@@ -1,7 +1,5 @@
 -- The Lua side of the C library. Its modules in hosted/ take a text and numbers, and return numbers and a text.
 jit.off() -- the calls are short, and the host program may forbid generated code
-require "lupe.interpreted_pairs"
-
 if require("lupe.core").system.is_root() then -- as in the launcher
   table.insert(package.loaders, 3, function(name) require("lupe.trust").check_module(name) end)
 end
