@@ -86,7 +86,7 @@ struct thread_label {
     uint64_t start_ns;
     int32_t pid, tid, cpu;
     uint32_t revision; // rises when the counters take new meanings; odd while they are being reset
-    bool is_new;       // the thread began with this row, so an earlier one with its ids is another thread
+    uint8_t is_new;    // the thread began with this row, so an earlier one with its ids is another thread
 };
 
 struct bank {
