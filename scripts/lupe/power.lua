@@ -44,7 +44,10 @@ local function socket_filter(chosen)
   for _, socket in ipairs(chosen) do
     if count > 0 and (type(socket) ~= "number" or socket < 0 or socket >= count) then
       errors.raise(
-        ("there is no socket %s: this machine has 0%s"):format(socket, count > 1 and "-" .. count - 1 or "")
+        ("there is no socket %s: this machine has %s"):format(
+          socket,
+          count > 1 and "0-" .. count - 1 or "only socket 0"
+        )
       )
     end
   end
