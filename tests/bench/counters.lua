@@ -34,8 +34,9 @@ local function compare(title, kind, handle)
 end
 
 compare("lupe.counters on accounting", "accounting", lupe.counters { "cpu_time", "page_faults" })
-if lupe.perf.can_count(lupe.perf.task_clock) then
-  compare("A perf event's handle", "perf", lupe.perf.handle { lupe.perf.task_clock })
+local task_clock = lupe.perf.software("task-clock", 1)
+if lupe.perf.can_count(task_clock) then
+  compare("A perf event's handle", "perf", lupe.perf.handle { lupe.perf.item("cpu_time", task_clock) })
 end
 
 local function state()
