@@ -345,6 +345,26 @@ describe("modes on counters", function()
     assert.same({ incomplete = "it covers only this group's turns" }, second.quality.branches)
   end)
 
+  it("read the same while running as once stopped, over several spans", function()
+    local code = [[
+      local faults = lupe.perf.software("page-faults", 2)
+      if not lupe.perf.can_count(faults) then return print "denied" end
+      local handle, live, final = lupe.perf.handle { lupe.perf.item("faults", faults) }, {}, {}
+      local memory = require("ffi").C
+      require("ffi").cdef "char *mmap(void *, size_t, int, int, int, long)"
+      local function touch(pages)
+        local start = memory.mmap(nil, pages * 4096, 3, 0x22, -1, 0)
+        for page = 0, pages - 1 do start[page * 4096] = 1 end
+      end
+      handle:start() touch(200) handle:read(live) handle:stop()
+      touch(400)
+      handle:start() touch(100) handle:read(live) handle:stop() handle:read(final)
+      print(live.faults >= 300 and live.faults < 400, final.faults - live.faults < 5)]]
+    local out = support.lua(code)
+    if out == "denied\n" then pending "perf_event_open is denied" end
+    assert.equal("true\ttrue\n", out)
+  end)
+
   it("count inside this process", function()
     local code = 'local r = lupe.measure { "mem_read_bytes,", "branches,flops_dp", fn = function() end } '
       .. "print(r.counts.mem_read_bytes, r.counts.branches, r.quality.branches.running_share)"

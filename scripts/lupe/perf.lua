@@ -220,6 +220,7 @@ function perf.handle(items)
   end
   local handle = require("lupe.sources").handle(3 * #cells, sample, publish, function() counters:close() end)
   handle.missing = missing
+  require "lupe.perf.direct"(handle, items, counters)
   return handle
 end
 

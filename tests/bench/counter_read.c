@@ -17,14 +17,15 @@ int main(int argc, char **argv)
                                       .config = {PERF_COUNT_SW_TASK_CLOCK},
                                       .cpu = -1,
                                       .inherit = true,
+                                      .whole_group = true,
                                       .user_only = true};
     int counter = strcmp(argv[1], "perf") == 0 ? counter_open(&request) : -1;
-    struct counter_reading reading;
+    struct counter_group_reading reading;
     struct process_usage usage;
     int64_t start = clock_nanoseconds(CLOCK_MONOTONIC);
     for (long i = 0; i < reads; i++)
         if (counter >= 0)
-            counter_read(counter, &reading);
+            counter_read_group(counter, &reading);
         else
             process_own_usage(&usage);
     printf("%g\n", (double)(clock_nanoseconds(CLOCK_MONOTONIC) - start) / 1e9 / (double)reads);
