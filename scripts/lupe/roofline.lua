@@ -138,11 +138,7 @@ end
 ---@param measured lupe.Profile
 ---@param options lupe.RooflineOptions
 local function add_modelled_traffic(measured, options)
-  local request = { "l2_bytes,l3_bytes,mem_bytes", markers = "optional" }
-  for key in pairs(OF_COMMAND) do
-    request[key] = options[key]
-  end
-  request.source = "model"
+  local request = with_command(options, { "l2_bytes,l3_bytes,mem_bytes", markers = "optional", source = "model" })
   local modelled = require(measured.loops and "lupe.profile" or "lupe.measure")(request)
   if modelled.exit ~= measured.exit then return end
   local function join(part, other)
@@ -260,10 +256,10 @@ function roofline.run(options)
   local self =
     setmetatable({ ceilings = limits, points = {}, machine = require("lupe.machine").describe() }, Roofline)
   if not words then return self end
-  local input_start = require("lupe.core").system.seek(0)
+  local input_start = core.system.seek(0)
   local measured = measure(options)
   if needs_model(measured, options) then
-    if input_start then require("lupe.core").system.seek(0, input_start) end
+    if input_start then core.system.seek(0, input_start) end
     add_modelled_traffic(measured, options)
   end
   self.traffic_source = measured.sources.mem_bytes

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define SCENE __attribute__((noipa)) static void
+#define SCENE __attribute__((noinline)) static void
 #define KEEP(value) __asm__ volatile("" : : "g"(value) : "memory")
 
 static size_t size, parameter;
@@ -80,7 +80,7 @@ __attribute__((target("avx2"))) SCENE gather(void)
     __m256d mask = _mm256_set_pd(0, -1, 0, -1), sum = _mm256_setzero_pd();
     for (size_t i = 0; i < size; i += 32)
         sum += _mm256_mask_i32gather_pd(sum, a + i + 16, _mm_set_epi32(8, 0, -8, -16), mask, 8);
-    KEEP(sum[0]);
+    KEEP(_mm256_movemask_pd(sum));
 }
 
 // The same with wide indices in a high register, and a displacement that is stored divided by 8.
@@ -156,7 +156,7 @@ SCENE indirect(void)
 static pthread_barrier_t barrier;
 
 // The threads store strictly by turns, `parameter` bytes apart.
-__attribute__((noipa)) static void *take_turns(void *which)
+__attribute__((noinline)) static void *take_turns(void *which)
 {
     for (size_t i = 0; i < 2 * size; i++) {
         if (i % 2 == (size_t)which)

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define TWIN __attribute__((noipa)) static void
+#define TWIN __attribute__((noinline)) static void
 #define KEEP(value) __asm__ volatile("" : : "g"(value) : "memory")
 
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
@@ -25,7 +25,7 @@ static char *pages(size_t bytes, int advice)
     return memory + -(uintptr_t)memory % HUGE_PAGE;
 }
 
-__attribute__((noipa)) static void work(long steps)
+__attribute__((noinline)) static void work(long steps)
 {
     for (uint64_t state = 1; steps > 0; steps--)
         KEEP(state = scramble(state));

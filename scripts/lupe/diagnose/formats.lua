@@ -6,6 +6,8 @@ local text = require "lupe.text"
 local formats = {}
 
 local KEYS = { "kind", "title", "cost", "function", "library", "file", "line", "evidence", "advice" }
+local TOP_DOWN = "Top-down: %.0f%% of the slots retired, %.0f%% waited for the back end, "
+  .. "%.0f%% for the front end, and %.0f%% went to wrong paths."
 local WIDTH, NAME_WIDTH = 100, 70
 
 ---@param diagnosis lupe.Diagnosis
@@ -14,7 +16,7 @@ local function remarks(diagnosis)
   local list, tree = {}, diagnosis.top_down
   if diagnosis.exit ~= 0 then list[1] = ("The command ended with status %d."):format(diagnosis.exit) end
   list[#list + 1] = tree
-    and ("Top-down: %.0f%% of the slots retired, %.0f%% waited for the back end, %.0f%% for the front end, and %.0f%% went to wrong paths."):format(
+    and TOP_DOWN:format(
       100 * tree.retiring,
       100 * tree.backend,
       100 * tree.frontend,

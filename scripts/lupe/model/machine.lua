@@ -37,7 +37,7 @@ local function tlb_of(topology)
   for _, tlb in ipairs(TLBS) do
     if family:find(tlb[1]) then return tlb[2], tlb[3] end
   end
-  return unpack(USUAL_TLB)
+  return USUAL_TLB[1], USUAL_TLB[2]
 end
 
 ---@return integer

@@ -5,7 +5,8 @@ local LEAST_COST = 0.1 -- for the switches and the caches that they cool
 ---@type lupe.DiagnosisRule
 return {
   title = "More threads than CPUs",
-  advice = [[Start at most one thread for each CPU, for instance with OMP_NUM_THREADS, and see that libraries do not start their own.]],
+  advice = [[Start at most one thread for each CPU, for instance with OMP_NUM_THREADS,
+    and see that libraries do not start their own.]],
   run = function(study)
     if
       study.concurrency < LEAST_THREADS_PER_CPU * study.cpus
