@@ -3,7 +3,7 @@ local lupe = require "lupe"
 ---@type lupe.Tool
 return {
   summary = "Say why a command is slow, and what to try",
-  description = [[The command runs once, under the model source, and several times slower. Each finding has its evidence,
+  description = [[The command runs once, under the model source, and many times slower. Each finding has its evidence,
     its function and line, and an estimate of its cost. Compile with -g to get lines.]],
   usage = "[OPTIONS] COMMAND [ARGUMENTS...]",
   wrapper = true,

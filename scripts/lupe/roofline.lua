@@ -138,7 +138,8 @@ end
 ---@param measured lupe.Profile
 ---@param options lupe.RooflineOptions
 local function add_modelled_traffic(measured, options)
-  local request = with_command(options, { "l2_bytes,l3_bytes,mem_bytes", markers = "optional", source = "model" })
+  local request =
+    with_command(options, { "l2_bytes,l3_bytes,mem_bytes", markers = "optional", source = "model" })
   local modelled = require(measured.loops and "lupe.profile" or "lupe.measure")(request)
   if modelled.exit ~= measured.exit then return end
   local function join(part, other)

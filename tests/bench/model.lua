@@ -3,7 +3,7 @@ local bench = require "support.bench"
 local lupe = require "lupe"
 
 local RUNS = tonumber(os.getenv "RUNS" or 1)
-local built = "build/tests/bench/programs/"
+local built = "build/tests/model/"
 local matrix = lupe.paths.prefix .. "/share/lupe/examples/matrix/matrix"
 
 local NUMERIC = {
@@ -11,14 +11,12 @@ local NUMERIC = {
   { "stencil", built .. "numeric", "stencil" },
   { "FFT", built .. "numeric", "fft" },
   { "LU", built .. "numeric", "lu" },
-  { "pair forces", built .. "particles", "forces" },
-  { "Fortran CG", built .. "gradients" },
-  { "triad from memory", "build/tests/model/scenes", "triad", 1e7, 20 },
-  { "naive matrix product", matrix, "-k", 0, "-n", 600 },
+  { "triad from memory", built .. "scenes", "triad", 1e7, 4 },
+  { "naive matrix product", matrix, "-k", 0, "-n", 400 },
 }
 local OTHERS = {
-  { "bzip2", "bzip2", "-c", "/usr/bin/perl" },
-  { "CPython", "/usr/bin/python3", "-c", "print(sum(len(str(i)) for i in range(3000000)))" },
+  { "bzip2", "bzip2", "-c", "/usr/bin/bash" },
+  { "CPython", "/usr/bin/python3", "-c", "print(sum(len(str(i)) for i in range(500000)))" },
 }
 
 local function under(command, ...) return table.move(command, 2, #command, select("#", ...) + 1, { ... }) end
@@ -48,7 +46,7 @@ for _, command in ipairs(OTHERS) do
   slowdown(command)
 end
 
-local function product_on(threads) return { "", matrix, "-k", 3, "-n", 1200, "-t", threads } end
+local function product_on(threads) return { "", matrix, "-k", 3, "-n", 600, "-t", threads } end
 local threads = bench.compare("Threads", {
   { "one", run = modelled(product_on(1), "MEM") },
   { "two", run = modelled(product_on(2), "MEM") },

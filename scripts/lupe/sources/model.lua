@@ -38,7 +38,7 @@ function model.prepare(request, launch)
     session:close()
     require("lupe.errors").raise(("cannot model the caches of %s: %s"):format(machine.name, problem))
   end
-  session.warning = ("these counts come from a model of %s, under which the program runs several times slower"):format(
+  session.warning = ("these counts come from a model of %s, under which the program runs many times slower"):format(
     machine.name
   )
   return session

@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef SHORTER
+#define SHORTER 1
+#endif
+
 static double *filled(size_t count)
 {
     double *values = malloc(count * sizeof *values);
@@ -24,7 +28,7 @@ static double sparse_product(void)
             column[at] = (row + 37 * (at - row_start[row])) % ROWS;
     }
     double *entries = filled(9 * ROWS), *x = filled(ROWS), *y = filled(ROWS);
-    for (int pass = 0; pass < 16000; pass++) {
+    for (int pass = 0; pass < 16000 / SHORTER; pass++) {
         for (int row = 0; row < ROWS; row++) {
             double sum = 0;
             for (int at = row_start[row]; at < row_start[row + 1]; at++)
@@ -42,7 +46,7 @@ static double stencil(void)
 {
     enum { N = 40, PLANE = N * N };
     double *from = filled(N * PLANE), *to = filled(N * PLANE);
-    for (int pass = 0; pass < 50000; pass++) {
+    for (int pass = 0; pass < 50000 / SHORTER; pass++) {
         for (int z = 1; z < N - 1; z++)
             for (int y = 1; y < N - 1; y++)
                 for (int i = z * PLANE + y * N + 1; i < z * PLANE + y * N + N - 1; i++)
@@ -64,7 +68,7 @@ static double fourier(void)
     static double complex data[N], twiddle[N];
     for (int i = 0; i < N; i++)
         twiddle[i] = cexp(-2 * I * M_PI * i / N);
-    for (int pass = 0; pass < 25000; pass++) {
+    for (int pass = 0; pass < 25000 / SHORTER; pass++) {
         for (int i = 0; i < N; i++)
             data[i] = (i + pass) % 5;
         for (int half = N / 2, step = 1; half; half /= 2, step *= 2)
@@ -82,7 +86,7 @@ static double factorization(void)
 {
     enum { N = 96 };
     static double a[N][N];
-    for (int pass = 0; pass < 20000; pass++) {
+    for (int pass = 0; pass < 20000 / SHORTER; pass++) {
         for (int i = 0; i < N; i++)
             for (int j = 0; j < N; j++)
                 a[i][j] = i == j ? N : (i + j + pass) & 3;
