@@ -1,6 +1,6 @@
 local lupe = require "lupe"
 
-local function count(word) return tonumber(word:match "^%d+$"), "a whole number" end
+local count = lupe.options.whole
 
 local function share(word)
   local percent = tonumber(word:match "^%s*%+?([%d.]+)%s*%%%s*$")

@@ -1,7 +1,5 @@
 local lupe = require "lupe"
 
-local function whole_number(word) return tonumber(word:match "^%d+$"), "a whole number" end
-
 local function dump(at, label, value)
   io.stdout:write(lupe.tables.csv_line { math.floor(at * 1e6) / 1e6, label, value or false })
   io.stdout:flush()
@@ -32,7 +30,7 @@ return {
       help = "With no command, end after this",
     },
     { "-t --time", value = "TIME", convert = lupe.options.duration, help = "The time between samples (1s)" },
-    { "-r --range", value = "N", convert = whole_number, help = "Show the latest N samples (100)" },
+    { "-r --range", value = "N", convert = lupe.options.whole, help = "Show the latest N samples (100)" },
     { "-d --dump", help = "Also print each value, as CSV" },
     { "-o --output", value = "FILE", help = "Save the first plot as .svg, .html or .txt" },
     { "--source", value = "NAME", help = "Force a source, such as hardware or exact" },

@@ -12,7 +12,7 @@ return {
     {
       "-n --loops",
       value = "N",
-      convert = function(word) return tonumber(word), "a number" end,
+      convert = lupe.options.whole,
       help = "Place so many loops; the default is 5",
     },
     {

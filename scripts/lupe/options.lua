@@ -43,6 +43,12 @@ function options.size(word)
   return nil, "a size with its unit, such as 500MB or 8GiB"
 end
 
+---A `convert` for 0, 1, 2 and so on.
+---@param word string
+---@return integer? number
+---@return string? expected
+function options.whole(word) return tonumber(word:match "^%d+$"), "a whole number" end
+
 ---A `convert` for a process id.
 ---@param word string
 ---@return integer? pid

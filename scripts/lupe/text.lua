@@ -174,4 +174,9 @@ function text.wrap(paragraph, width, indent)
   return table.concat(parts)
 end
 
+---Text as editors save it, without the byte-order mark, and with plain line ends and spaces.
+---@param saved string
+---@return string
+function text.plain(saved) return (saved:gsub("^\239\187\191", ""):gsub("\r\n?", "\n"):gsub("\194\160", " ")) end
+
 return text

@@ -41,9 +41,7 @@ local function parse(path)
   if #content > MAX_FILE_SIZE then errors.raise(path .. " is larger than 1 MiB") end
   if content:find "%z" then errors.raise(path .. " is not text in ASCII or UTF-8", "Save it as UTF-8.") end
   local header, setup, body, number = {}, {}, {}, 0
-  for line in
-    (content:gsub("^\239\187\191", ""):gsub("\r\n?", "\n"):gsub("\194\160", " ") .. "\n"):gmatch "(.-)\n"
-  do
+  for line in (require("lupe.text").plain(content) .. "\n"):gmatch "(.-)\n" do
     number = number + 1
     local function refuse(cause) errors.raise(cause, nil, { where = path .. ":" .. number }) end
     local word, rest = line:match "^%s*([%a_]+)%f[%s%z]%s*(.*)$"

@@ -146,7 +146,7 @@ dialects.arm64 = {
 ---@return string[]
 local function instructions_of(code)
   local list = {}
-  for line in code:gsub("^\239\187\191", ""):gmatch "[^\r\n]+" do
+  for line in require("lupe.text").plain(code):gmatch "[^\n]+" do
     for instruction in line:gsub("//.*", ""):gsub("#%s.*", ""):gmatch "[^;]+" do
       list[#list + 1] = instruction:lower():match "%S.*%S" or instruction:match "%S"
     end

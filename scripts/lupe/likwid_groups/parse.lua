@@ -72,7 +72,7 @@ end
 ---@return lupe.LikwidFile
 return function(text)
   local file, section, long, number = { events = {}, metrics = {}, problems = {} }, nil, {}, 0
-  text = text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n"):gsub("\194\160", " ")
+  text = require("lupe.text").plain(text)
   for raw in (text .. "\n"):gmatch "([^\n]*)\n" do
     local line = raw:gsub("%s+", " "):gsub("^ ", ""):gsub(" $", "")
     local word = line:upper()

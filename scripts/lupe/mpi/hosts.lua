@@ -55,7 +55,7 @@ end
 function hosts.parse(source, path)
   if source:find "%z" then errors.raise(("%s is not UTF-8 text"):format(path), "Save it as UTF-8.") end
   local list, by_name, number = {}, {}, 0
-  source = source:gsub("^\239\187\191", ""):gsub("\r\n?", "\n"):gsub("\194\160", " ")
+  source = require("lupe.text").plain(source)
   for line in (source .. "\n"):gmatch "([^\n]*)\n" do
     number, line = number + 1, line:match "^[^#]*"
     if line:find "%S" then
