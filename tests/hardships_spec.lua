@@ -16,6 +16,7 @@ local JOBS = {
   { "perfctr -g FLOPS_DP --source exact", CASES, x86 = true },
   { "profile", CASES, x86 = true },
   { "pin --report", CASES },
+  { "diagnose", CASES, x86 = true },
   { "tree", CASES },
   { "perfctr -g L2 --source model", CASES, x86 = true },
   { "mpirun -np 1 -g OS", CASES, launcher = true },

@@ -17,6 +17,7 @@ local SCENES = {
   { "perfctr -g OS -m" },
   { "perfctr -g FLOPS_DP --source exact -m --native-time", x86 = true },
   { "profile", x86 = true },
+  { "diagnose", x86 = true },
   { "tree" },
   { "tree -g OS -t 2ms -w" },
   { "compare -q -w 0 -r 2", as_one_word = true },

@@ -26,6 +26,7 @@ describe("as root", function()
       { "-e", "lupe.family_files.match 'GenuineIntel-6-55-4'" },
     },
     ["kernels/mine"] = { "return {}", { "bench", "-a" } },
+    ["rules/mine"] = { "return {}", { "diagnose", "true" } },
     ["sources/mine"] = { SOURCE, { "perfctr", "-g", "OS", "true" } },
     ["checks/mine"] = { "return function() return {} end", { "doctor", "mine" } },
   } do
