@@ -130,22 +130,30 @@ static uint32_t successor(const struct reading *reading, uint32_t site)
     return note && note->flows_to < reading->site_count ? note->flows_to : 0;
 }
 
-// Each site hands its executions on once it has all of them, so the time is linear in the sites.
+// The site of which this is the latest note, or else 0.
+static uint32_t site_of(const struct reading *reading, const struct note *note)
+{
+    uint32_t site = note->type == NOTE_SITE ? ((const struct site_note *)note)->site : 0;
+    return site && &reading->sites[site].note->note == note ? site : 0;
+}
+
+// Each site hands its executions on once it has all of them. The time is linear in the notes, however large a
+// damaged site's number is.
 static void follow_chains(struct reading *reading)
 {
     const uint32_t done = UINT32_MAX;
     struct site_counts *sites = reading->sites;
-    for (uint32_t site = 1; site < reading->site_count; site++)
-        sites[successor(reading, site)].waiting++;
-    for (uint32_t first = 1; first < reading->site_count; first++)
-        for (uint32_t site = first, next; site && !sites[site].waiting; site = next) {
+    EACH_NOTE(reading, note)
+        sites[successor(reading, site_of(reading, note))].waiting++;
+    EACH_NOTE(reading, note)
+        for (uint32_t site = site_of(reading, note), next; site && !sites[site].waiting; site = next) {
             next = successor(reading, site);
             sites[site].waiting = done;
             sites[next].executions = (int64_t)((uint64_t)sites[next].executions + sites[site].executions);
             sites[next].waiting--;
         }
-    for (uint32_t site = 1; site < reading->site_count; site++)
-        require(reading, sites[site].waiting == done);
+    EACH_NOTE(reading, note)
+        require(reading, !site_of(reading, note) || sites[site_of(reading, note)].waiting == done);
 }
 
 static uint32_t find_file(struct places *places, const struct file_identity *identity, const char *path)
