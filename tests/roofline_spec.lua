@@ -89,7 +89,8 @@ describe("lupe roofline", function()
     need_x64()
     local out = with_limits [[
       local run = { lupe.paths.prefix .. "/bin/lupe", "bench", "triad", "--size", "32KiB", "-i", 400000, "-q" }
-      io.write(require("lupe.roofline.views").json(lupe.roofline { run = run, ceilings = limits, source = "exact", stdout = "/dev/null" }))]]
+      local roofline = lupe.roofline { run = run, ceilings = limits, source = "exact", stdout = "/dev/null" }
+      io.write(require("lupe.roofline.views").json(roofline))]]
     local program, region, loop = unpack(cjson.decode(out).points)
     assert.same({ "program", "region bench", "loop" }, { program.kind, region.name, loop.kind })
     assert.same({ 400000 * 2048, 400001 * 2048, 1 / 16 }, { region.flops, loop.flops, loop.intensity.L1 })

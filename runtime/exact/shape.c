@@ -171,7 +171,7 @@ static void describe_stack_use(struct shape *shape, const ZydisDecodedInstructio
         return;
     if ((is_push || is_pop) && instruction->operand_width == 64) {
         shape->pushes = is_push ? 1 : -1;
-        looked_at = instruction->operand_count_visible;
+        looked_at = (int)smaller(looked_at, 1);
     }
     for (const ZydisDecodedOperand *operand = operands; operand < operands + looked_at; operand++)
         if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)

@@ -2,7 +2,7 @@
 local bench = require "support.bench"
 local lupe = require "lupe"
 
-local RUNS = tonumber(os.getenv "RUNS" or 5)
+local RUNS = tonumber(os.getenv "RUNS" or 3)
 local built, scratch = "build/tests/bench/programs/", "build/tests/bench/exact-"
 local one_thread = { OPENBLAS_NUM_THREADS = "1" }
 

@@ -41,7 +41,7 @@ local bank = {}
 ---@field tallies lupe.PerfTally[]
 ---@field refused table<integer, lupe.Refusal> By counter number.
 ---@field exhausted? boolean This process has no descriptor left.
----@field package opened lupe.OpenGroup[]
+---@field opened lupe.OpenGroup[]
 local Bank = {}
 Bank.__index = Bank
 
