@@ -121,10 +121,13 @@ return function(argv)
   _G.lupe = require "lupe"
   local ok, outcome = xpcall(run, add_traceback, argv)
   local flushed, problem = core.system.flush_output()
-  if ok and flushed then return type(outcome) == "number" and outcome or 0 end
+  local status = type(outcome) == "number" and outcome or 0
+  -- A wrapper has closed what it opened, and freeing its heap would show in a short run.
+  if ok and flushed and running.wrapper then os.exit(status) end
+  if ok and flushed then return status end
   ---@type any
   local failure = ok and "cannot write to standard output: " .. tostring(problem) or outcome
   io.stderr:write(running.command, ": ", tostring(failure), "\n")
-  local status = running.wrapper and not running.likwid and WRAPPER_FAILURE or FAILURE
+  status = running.wrapper and not running.likwid and WRAPPER_FAILURE or FAILURE
   return errors.is(failure) and failure.status or status
 end

@@ -23,12 +23,12 @@ build/share/man/man1/lupe.1: scripts/packaging/manuals.lua scripts/lupe/usage.lu
 
 install: all build/share/man/man1/lupe.1
 	@rm -rf build/stage && mkdir -p build/stage/share/doc/lupe/docs
-	@cp -R --preserve=timestamps build/bin build/lib build/include build/stage
-	@cp -RL --preserve=timestamps build/share build/stage
+	@cp -R build/bin build/lib build/include build/stage
+	@cp -RL build/share build/stage
 	@cp README.md LICENSE build/stage/share/doc/lupe && cp $(wildcard docs/*.md docs/*.svg) build/stage/share/doc/lupe/docs
 	@cd build/stage && touch $(MANIFEST) && find * ! -type d | sort >$(MANIFEST) && chmod -R u=rwX,go=rX .
 	@[ ! -f "$(TREE)/$(MANIFEST)" ] || $(MAKE) -s uninstall
-	@umask 022 && mkdir -p "$(TREE)" && cp -R --preserve=timestamps --remove-destination build/stage/* "$(TREE)"
+	@umask 022 && mkdir -p "$(TREE)" && cp -R --remove-destination build/stage/* "$(TREE)"
 	@rm -rf build/stage
 	@echo "Installed in $(TREE)"
 

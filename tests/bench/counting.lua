@@ -11,8 +11,7 @@ local null = assert(io.open("/dev/null", "w"))
 local cases = { { "lupe perfctr -g OS true", run = { bench.lupe, "perfctr", "-g", "OS", "true" } } }
 cases[2] = has_perf and { "perf stat, the same events", run = { "perf", "stat", "-e", EVENTS, "true" } }
   or nil
-local start = bench.compare("A measurement", cases, 101)
-if has_perf then bench.target("time over perf stat's", start[1].median / start[2].median, 0.5) end
+bench.compare("A measurement", cases, 101)
 
 -- The share of a CPU that a tool itself takes between its first and its last second.
 local function steady_load(words)

@@ -66,11 +66,11 @@ local times = bench.compare("START and STOP", cases, 5)
 local peers =
   math.min(times.LIKWID and times.LIKWID.min or math.huge, times.PAPI and times.PAPI.min or math.huge)
 if peers == math.huge then
-  print "(neither peer ran, so the targets take their pair to cost 5 us)"
+  print "(neither peer ran, so the limits take their pair to cost 5 us)"
   peers = PEERS_PAIR
 end
 for i = 1, 6 do
-  bench.target(cases[i][1] .. ", share of the peers'", times[i].min / peers, i <= 3 and 1 / 40 or 1 / 10)
+  bench.target(cases[i][1] .. ", nanoseconds", 1e9 * times[i].min, 1e9 * peers / (i <= 3 and 40 or 10))
 end
 bench.target("nanoseconds for one inactive marker", 1e9 * times[7].min / 2, 3)
 
