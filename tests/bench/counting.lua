@@ -31,10 +31,10 @@ local BUSY = { "sh", "-c", "timeout 14.5 sh -c 'while :; do :; done'; :" }
 print "\nA timeline at 100 ms of a busy program, in percent of a CPU"
 for _, group in ipairs { "OS", "cpu_time,page_faults" } do
   local load = steady_load { bench.lupe, "perfctr", "-g", group, "-t", "100ms", "-o", csv, unpack(BUSY) }
-  bench.target("-g " .. group, load, 0.1)
+  bench.target("percent of a CPU for a 100 ms timeline of " .. group, load, 0.1)
 end
 local printing = steady_load { bench.lupe, "perfctr", "-g", "OS", "-t", "100ms", unpack(BUSY) }
-bench.target("-g OS, printed at once", printing, 0.1)
+bench.target("the same of OS, printed at once", printing, 0.1)
 if has_perf then
   print(
     ("        perf stat -I: %.3g"):format(
@@ -55,7 +55,7 @@ print "\nA timeline at 1 ms for 2 s"
 lupe.command.run(
   lupe.command.resolve { bench.lupe, "perfctr", "-g", "OS", "-t", "1ms", "-o", csv, "sleep", 2 }
 )
-bench.target("samples missed, in percent", math.max(2001 - count_lines(csv), 0) / 20, 1)
+bench.target("samples of a 1 ms timeline missed, in percent", math.max(2001 - count_lines(csv), 0) / 20, 1)
 
 local function resident_kilobytes()
   return tonumber(lupe.files.read("/proc/self/status"):match "VmRSS:%s*(%d+)")

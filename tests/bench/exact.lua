@@ -52,7 +52,7 @@ local NUMERIC = {
   { "FFT", built .. "numeric", "fft" },
   { "LU", built .. "numeric", "lu" },
   { "pair forces", built .. "particles", "forces", unseen = true },
-  { "5 x 5 products", built .. "particles", "small", unseen = true },
+  { "5 x 5 products", built .. "particles", "small" },
   { "FFTW", built .. "particles", "fftw", unseen = true },
   { "Fortran CG", built .. "gradients", unseen = true },
 }

@@ -92,7 +92,7 @@ end
 
 -- Prints whether a figure is within its limit. A miss does not fail the run, since a busy machine can cause one.
 function bench.target(what, value, limit)
-  record(what, ("%.3g"):format(value), ("%.3g%s"):format(limit, value <= limit and "" or ", **missed**"))
+  record(what, ("%.3g"):format(value), ("%.4g%s"):format(limit, value <= limit and "" or ", **missed**"))
   print(("%s  %s: %.3g, at most %.3g"):format(value <= limit and "met   " or "MISSED", what, value, limit))
 end
 

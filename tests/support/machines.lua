@@ -93,18 +93,16 @@ function machines.recorded(name)
   local path = machines.recorded_folder .. name
   if name:find "^xml/" then return { HWLOC_XMLFILE = path } end
   local root = support.folder()
-  assert(
-    support.run({
-      "tar",
-      "-xf",
-      path,
-      "-C",
-      root,
-      "--strip-components=1",
-      "--no-same-owner",
-      "--no-same-permissions",
-    }).status == 0
-  )
+  assert(support.run({
+    "tar",
+    "-xf",
+    path,
+    "-C",
+    root,
+    "--strip-components=1",
+    "--no-same-owner",
+    "--no-same-permissions",
+  }).status == 0)
   if name:find "^sysfs/" then return { LUPE_SYSROOT = root, HWLOC_DUMPED_HWDATA_DIR = "/var/run/hwloc" } end
   return { HWLOC_CPUID_PATH = root, HWLOC_COMPONENTS = "x86,stop", HWLOC_X86_TOPOEXT_NUMANODES = 1 }
 end
