@@ -5,11 +5,13 @@ CFLAGS ?= -O2 -g
 BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra
 # Libraries outside the system's folders are found through pkg-config, and again at run time.
 LIBRARIES := luajit hwloc readline libdw
-override CPPFLAGS += $(patsubst -I%,-isystem%,$(shell pkg-config --silence-errors --cflags-only-I $(LIBRARIES)))
-LIBRARY_FOLDERS := $(patsubst -L%,%,$(shell pkg-config --silence-errors --libs-only-L $(LIBRARIES)))
+override CPPFLAGS += $(patsubst -I%,-isystem%,$(shell pkg-config --cflags-only-I $(LIBRARIES) 2>/dev/null || true))
+LIBRARY_FOLDERS := $(patsubst -L%,%,$(shell pkg-config --libs-only-L $(LIBRARIES) 2>/dev/null || true))
 override LDFLAGS += $(foreach folder,$(LIBRARY_FOLDERS),-L$(folder) -Xlinker -rpath=$(folder))
 COMPILE = $(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LUPE := build/bin/lupe
+# On a fresh machine this is read before the compiler is installed.
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SUFFIXES:

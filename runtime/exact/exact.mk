@@ -1,5 +1,5 @@
 # The translator: a program without libc or a dynamic loader, which links itself to Zydis at this path.
-ifeq ($(firstword $(subst -, ,$(shell $(CC) -dumpmachine))),x86_64)
+ifeq ($(ARCH),x86_64)
 ALL += build/lib/lupe/lupe-exact
 BUILD_PACKAGES += libzydis-dev
 ZYDIS = $(realpath $(firstword $(wildcard $(patsubst -L%,%/libZydis.so,$(filter -L%,$(LDFLAGS))) $(shell $(CC) -print-file-name=libZydis.so))))

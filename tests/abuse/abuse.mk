@@ -1,6 +1,6 @@
 TEST_PROGRAMS += build/tests/abuse/killer build/tests/abuse/german/de_DE.UTF-8/LC_NUMERIC
 TEST_PACKAGES += locales
-ifeq ($(shell uname -m),x86_64)
+ifeq ($(ARCH),x86_64)
 TEST_PROGRAMS += build/tests/abuse/elf
 endif
 build/tests/abuse/elf: runtime/exact/image.c

@@ -1,4 +1,4 @@
-ifeq ($(shell uname -m),x86_64)
+ifeq ($(ARCH),x86_64)
 BENCH_PACKAGES += g++ gfortran libfftw3-dev libopenblas-dev python3 perl sqlite3 xz-utils bzip2 mawk tcl valgrind
 LINT_PACKAGES += libfftw3-dev
 BENCH_PROGRAMS += $(addprefix build/tests/bench/programs/,numeric particles gradients shapes)

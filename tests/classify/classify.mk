@@ -1,4 +1,4 @@
-ifeq ($(shell uname -m),x86_64)
+ifeq ($(ARCH),x86_64)
 C_TESTS += build/tests/classify/main
 TEST_PACKAGES += libzydis-dev
 LINT_PACKAGES += libzydis-dev

@@ -1,4 +1,4 @@
-ifeq ($(firstword $(subst -, ,$(shell $(CC) -dumpmachine))),x86_64)
+ifeq ($(ARCH),x86_64)
 EXACT_SCENES := $(addprefix build/tests/exact/,signals faults processes rewritten scale)
 TEST_PROGRAMS += $(EXACT_SCENES) $(addprefix build/tests/exact/,step bracket processes_static processes_fixed libadd.so libtwice.so)
 BENCH_PROGRAMS += build/tests/exact/scale

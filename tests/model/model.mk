@@ -1,4 +1,4 @@
-ifeq ($(firstword $(subst -, ,$(shell $(CC) -dumpmachine))),x86_64)
+ifeq ($(ARCH),x86_64)
 TEST_PROGRAMS += build/tests/model/scenes build/tests/model/twins
 BENCH_PROGRAMS += build/tests/model/scenes build/tests/model/numeric
 TEST_PACKAGES += bzip2 valgrind

@@ -5,7 +5,7 @@ LINT_PACKAGES += libopenmpi-dev
 SYSTEM_PACKAGES += mpich libmpich-dev slurmctld slurmd slurm-client munge iproute2
 TEST_PROGRAMS += build/tests/mpi/stencil.openmpi
 SYSTEM_PROGRAMS += build/tests/mpi/stencil.mpich
-TIDY_FLAGS += -isystem/usr/lib/$(shell uname -m)-linux-gnu/openmpi/include
+TIDY_FLAGS += -isystem/usr/lib/$(ARCH)-linux-gnu/openmpi/include
 
 build/tests/mpi/stencil.%: tests/mpi/stencil.c | build/lib/lupe/likwid/lib/liblikwid.so
 	@mkdir -p $(@D)

@@ -1,7 +1,7 @@
 # The specs know these programs' machine code, so the user's CFLAGS do not apply.
 PROFILED := $(addprefix build/tests/profile/,kernels kernels_O0 kernels_clang kernels_split kernels_stripped \
     kernels_static kernels_linked flows lives libfirst.so libsecond.so shapes waves)
-ifeq ($(shell uname -m),x86_64)
+ifeq ($(ARCH),x86_64)
 TEST_PROGRAMS += $(PROFILED)
 endif
 TEST_PACKAGES += clang g++ gfortran valgrind
