@@ -95,14 +95,14 @@ describe("lupe.counters", function()
     local counters = lupe.counters { "page_faults", "OS" }
     assert.equal(0, counters:read().page_faults)
     counters:start()
-    touch(1000)
-    assert.near(1050, counters:read().page_faults, 50)
+    touch(10000)
+    assert.near(11000, counters:read().page_faults, 1000) -- the heap of the test faults too
     local stopped = counters:stop()
-    touch(1000)
+    touch(10000)
     assert.same(stopped, counters:read())
     counters:start()
-    touch(1000)
-    assert.near(2100, counters:stop().page_faults, 100)
+    touch(10000)
+    assert.near(22000, counters:stop().page_faults, 2000)
     assert.equal(
       counters:read().page_faults / counters:read().time,
       counters:result().metrics["Page faults [1/s]"]
