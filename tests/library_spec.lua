@@ -96,13 +96,13 @@ describe("lupe.counters", function()
     assert.equal(0, counters:read().page_faults)
     counters:start()
     touch(10000)
-    assert.near(11000, counters:read().page_faults, 1000) -- the heap of the test faults too
+    assert.near(10500, counters:read().page_faults, 500) -- the heap of the test faults too
     local stopped = counters:stop()
     touch(10000)
     assert.same(stopped, counters:read())
     counters:start()
     touch(10000)
-    assert.near(22000, counters:stop().page_faults, 2000)
+    assert.near(21000, counters:stop().page_faults, 1000)
     assert.equal(
       counters:read().page_faults / counters:read().time,
       counters:result().metrics["Page faults [1/s]"]
