@@ -81,9 +81,11 @@ describe("lupe.measure", function()
 end)
 
 describe("lupe.counters", function()
+  local ffi = require "ffi"
+  pcall(ffi.cdef, "char *mmap(void *, size_t, int, int, int, long); int munmap(void *, size_t);")
+  ffi.cdef 'int usage_in_words(int, long *) asm("getrusage");'
+
   local function touch(pages)
-    local ffi = require "ffi"
-    pcall(ffi.cdef, "char *mmap(void *, size_t, int, int, int, long); int munmap(void *, size_t);")
     for _ = 1, pages do -- one mapping each, so that no huge page can serve them
       local page = ffi.C.mmap(nil, 4096, 3, 0x22, -1, 0)
       page[0] = 1
@@ -91,18 +93,34 @@ describe("lupe.counters", function()
     end
   end
 
+  local function faults_so_far()
+    local usage = ffi.new "long[18]"
+    assert.equal(0, ffi.C.usage_in_words(0, usage))
+    return tonumber(usage[8] + usage[9])
+  end
+
   it("adds up the spans between start and stop", function()
     local counters = lupe.counters { "page_faults", "OS" }
     assert.equal(0, counters:read().page_faults)
-    counters:start()
-    touch(10000)
-    assert.near(10500, counters:read().page_faults, 500) -- the heap of the test faults too
-    local stopped = counters:stop()
-    touch(10000)
+    -- The heap faults too, so a count lies between what the kernel tells just inside the spans and just outside.
+    local least, most = 0, 0
+    local function span()
+      local outside = faults_so_far()
+      counters:start()
+      local inside = faults_so_far()
+      touch(2000)
+      least = least + faults_so_far() - inside
+      local running = counters:read().page_faults
+      support.between(least, running, most + faults_so_far() - outside)
+      local stopped = counters:stop()
+      most = most + faults_so_far() - outside
+      support.between(running, stopped.page_faults, most)
+      return stopped
+    end
+    local stopped = span()
+    touch(2000)
     assert.same(stopped, counters:read())
-    counters:start()
-    touch(10000)
-    assert.near(21000, counters:stop().page_faults, 1000)
+    assert.is_true(span().page_faults >= 4000)
     assert.equal(
       counters:read().page_faults / counters:read().time,
       counters:result().metrics["Page faults [1/s]"]

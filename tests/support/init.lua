@@ -129,4 +129,10 @@ function support.contains(text, part)
   if not text:find(part, 1, true) then error(("expected %q in:\n%s"):format(part, text), 2) end
 end
 
+function support.between(least, value, most)
+  if not (least <= value and value <= most) then
+    error(("expected from %.15g to %.15g, and got %.15g"):format(least, most, value), 2)
+  end
+end
+
 return support
