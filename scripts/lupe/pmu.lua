@@ -75,10 +75,14 @@ local function describe(name)
   return by_name[name] or nil
 end
 
+---Whether $LUPE_IGNORE_PMU hides the running machine's PMUs. A recorded machine keeps its own.
+---@return boolean
+local function is_ignored() return (os.getenv "LUPE_IGNORE_PMU" or "") ~= "" and not machine.root() end
+
 ---The names of all PMUs, sorted.
 ---@return string[]
 function pmu.names()
-  names = names or machine.list(DEVICES)
+  names = names or is_ignored() and {} or machine.list(DEVICES)
   return names
 end
 
@@ -182,6 +186,7 @@ end
 ---@param class string
 ---@return lupe.Refusal
 function pmu.absence(class)
+  if is_ignored() then return { reason = "LUPE_IGNORE_PMU hides this machine's PMU" } end
   local virtual = machine.processor().virtual
   if #pmu.find "cpu" == 0 then
     if not virtual then return { reason = "the kernel has no driver for this CPU's PMU" } end

@@ -31,7 +31,7 @@ end
 ---@return lupe.Finding
 local function memory_controllers()
   local found = 0
-  for _, name in ipairs(machine.list "/sys/bus/event_source/devices") do
+  for _, name in ipairs(require("lupe.pmu").names()) do
     for _, pattern in ipairs(MEMORY_PMUS) do
       found = found + (name:find(pattern) and 1 or 0)
     end

@@ -144,11 +144,11 @@ local function watch(launch, result, log, wrapper)
     step_aside(result.cpus)
   end
   function options.poll()
-    local start = core.system.now()
+    local start = os.clock() -- waiting for a CPU is no cost of looking
     read_log()
     look_at_tree(pid, record)
     -- However many threads there are, looking takes at most a twentieth of the time.
-    options.every = math.max(math.min(options.every * 1.2, LONGEST_PAUSE), 20 * (core.system.now() - start))
+    options.every = math.max(math.min(options.every * 1.2, LONGEST_PAUSE), 20 * (os.clock() - start))
   end
   result.exit = command.run(launch, options).status
   read_log()
