@@ -73,8 +73,10 @@ describe("lupe bench", function()
       local r = lupe.bench { "load", size = "16KiB", seconds = 0.02 }
       local timers = lupe.bench { "timers", iterations = 10 }.rows
       print(r.clock_source, r.clock < 1.5e9, timers[#timers - 1].latency > 0, timers[#timers].missing)]]
-    local out = support.lua(code, { env = { LD_PRELOAD = support.program "slow_cycles" } })
-    assert.equal("hardware\ttrue\ttrue\tOperation not supported\n", out)
+    support.undisturbed(function() -- the task clock runs on while the hypervisor has the CPU
+      local out = support.lua(code, { env = { LD_PRELOAD = support.program "slow_cycles" } })
+      assert.equal("hardware\ttrue\ttrue\tOperation not supported\n", out)
+    end)()
   end)
 
   it("runs several workgroups at once", function()
@@ -186,7 +188,9 @@ describe("lupe bench", function()
   it("sweeps sizes, threads and strides, in every format", function()
     local r = result "load --sweep size --size 16KiB -s 1ms"
     assert.same({ 4096, 6144, 8192, 12288, 16384 }, column(r.rows, "size"))
-    assert.same({ "L1", 4096 }, { r.plateaus[1].level, math.min(4096, r.plateaus[1].from) })
+    local plateau = r.plateaus[1]
+    assert.equal("L1", plateau.level)
+    assert.is_true(4096 <= plateau.from and plateau.from <= plateau.to and plateau.to <= 16384)
     assert.same(
       { 8, 256 },
       column(result("latency --sweep stride --size 8KiB --values 8,256 -s 1ms").rows, "stride")
@@ -314,11 +318,13 @@ describe("a snippet", function()
   it("that never ends is broken off by Ctrl-C, and leaves no thread", function()
     need_x64()
     local code = [[
-      killer = io.popen("sleep 1; kill -INT " .. lupe.core.system.identity().pid)
+      -- The second thread has used 50 ms only once it is in the loop.
+      local await = "until awk '$1 != PID && $14 >= 5 { n++ } END { exit !n }' /proc/PID/task/*/stat; do sleep 0.01; done"
+      killer = io.popen(((await .. "; kill -INT PID"):gsub("PID", lupe.core.system.identity().pid)))
       print(lupe.core.interrupt.call(lupe.bench.run, { snippet = "1: pause; jmp 1b" }))
-      print("threads", #lupe.files.list "/proc/self/task")
+      while #lupe.files.list "/proc/self/task" > 1 do end -- the kernel lists a joined thread a moment longer
     ]]
-    assert.equal("false\tinterrupted\nthreads\t1\n", (support.lua(code, { timeout = 20 })))
+    assert.equal("false\tinterrupted\n", (support.lua(code)))
   end)
 end)
 

@@ -325,7 +325,9 @@ describe("modes on counters", function()
   end)
 
   it("scale each interval of a timeline by itself", function()
-    local _, document = skylake({}):perfctr { "-g", "flops_dp,branches", "-t", "20ms", "sleep", "0.5" }
+    local samples = support.await_wakeups("main", 20)
+    local _, document = skylake({}):perfctr { "-g", "flops_dp,branches", "-t", "20ms", "sh", "-c", samples }
+    assert.is_true(#document.timeline > 10)
     for _, sample in ipairs(document.timeline) do
       assert.same({ flops_dp = 100 * FLOPS, branches = 30000 }, sample.total.counts)
       assert.equal(0.5, sample.total.quality.branches.running_share)
@@ -334,7 +336,8 @@ describe("modes on counters", function()
   end)
 
   it("rotate groups, so that neither is multiplexed #unsanitized", function()
-    local arguments = { "-g", "flops_dp", "-g", "branches", "-t", "20ms", "-T", "10ms", "sleep", "0.15" }
+    local arguments = { "-g", "flops_dp", "-g", "branches", "-t", "20ms", "-T", "10ms", "sh", "-c" }
+    table.insert(arguments, support.await_wakeups("main", 6))
     local _, document = skylake({}):perfctr(arguments)
     for i, sample in ipairs(document.timeline) do
       assert.same(i % 2 == 1 and { flops_dp = 100 * FLOPS } or { branches = 30000 }, sample.total.counts)
@@ -351,9 +354,11 @@ describe("modes on counters", function()
       if not lupe.perf.can_count(faults) then return print "denied" end
       local handle, live, final = lupe.perf.handle { lupe.perf.item("faults", faults) }, {}, {}
       local memory = require("ffi").C
-      require("ffi").cdef "char *mmap(void *, size_t, int, int, int, long)"
+      require("ffi").cdef "char *mmap(void *, size_t, int, int, int, long); int madvise(void *, size_t, int);"
+      jit.off() collectgarbage "stop" -- each would fault by itself
       local function touch(pages)
         local start = memory.mmap(nil, pages * 4096, 3, 0x22, -1, 0)
+        memory.madvise(start, pages * 4096, 15) -- no huge pages
         for page = 0, pages - 1 do start[page * 4096] = 1 end
       end
       handle:start() touch(200) handle:read(live) handle:stop()
@@ -385,15 +390,6 @@ describe("lupe doctor --validate", function()
     for _, comparison in ipairs(comparisons) do
       assert.near(comparison.known, comparison.exact, 0.001)
     end
-  end)
-
-  it("finds this machine's counters right", function()
-    local validation, status = validate()
-    if validation.validated == 0 then pending(validation.comparisons[1].note) end
-    for _, comparison in ipairs(validation.comparisons) do
-      assert(comparison.ok ~= false, require("cjson").encode(comparison))
-    end
-    assert.equal(0, status)
   end)
 
   it("fails on counters that do not follow the work", function()

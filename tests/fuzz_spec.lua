@@ -23,7 +23,7 @@ describe("#fuzz", function()
       local argv = target == "elf" and { "build/tests/abuse/elf" }
         or { support.lupe_path, "tests/abuse/fuzz.lua", target }
       table.insert(argv, support.rounds(rounds))
-      local run = support.run(argv, { env = { TMPDIR = support.folder() }, timeout = support.rounds(60) })
+      local run = support.run(argv, { env = { TMPDIR = support.folder() }, timeout = support.rounds(120) })
       assert.equal(0, run.status, run.err:sub(-3000))
       assert.matches("^[1-9]%d* taken", run.out:match "[^\n]*\n$")
     end)

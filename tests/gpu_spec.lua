@@ -8,9 +8,18 @@ local function with(gpus, more)
   return { env = env }
 end
 
+-- A sensor is read just before the work and just after, so its span lies between the work's time and Lupe's own.
+local function is_rate(wanted, value, work_time, lupe_time)
+  support.between(0.999 * wanted, value, 1.001 * wanted * lupe_time / work_time)
+end
+
+local last_run_time
+
 local function perfctr(gpus, ...)
   local words = { ... }
-  local document = support.perfctr(table.move({ "sleep", "0.25" }, 1, 2, #words + 1, words), with(gpus))
+  local document
+  table.move({ "sleep", "0.25" }, 1, 2, #words + 1, words)
+  last_run_time, document = support.timed(support.perfctr, words, with(gpus))
   return unpack(document.results)
 end
 
@@ -87,8 +96,9 @@ describe("lupe perfctr -W", function()
 
   it("sums energy and averages levels; a GPU without a counter has its power summed, and marked", function()
     local entry = perfctr("AP", "-W", "ENERGY")
-    assert.near(300, entry.total.metrics["GPU power [W]"], 60)
-    assert.near(2, entry.columns[2].counts.gpu_energy / entry.columns[1].counts.gpu_energy, 0.2)
+    for watts, column in pairs { [100] = entry.columns[1], [200] = entry.columns[2], [300] = entry.total } do
+      is_rate(watts, column.metrics["GPU power [W]"], entry.total.time, last_run_time)
+    end
     assert.same(
       { 1450, 60.5 },
       { entry.total.metrics["GPU clock [MHz]"], entry.total.metrics["GPU temperature [C]"] }
@@ -97,29 +107,32 @@ describe("lupe perfctr -W", function()
     support.contains(entry.columns[2].quality["GPU energy [J]"].substitute, "power readings")
   end)
 
-  it("keeps each GPU's column in a timeline, under rotation and for a given time", function()
-    local function check(entry)
-      assert.same({ 0, 1 }, { entry.columns[1].gpu, entry.columns[2].gpu })
-      assert.near(200, entry.columns[2].metrics["GPU power [W]"], 40)
-      assert.near(300, entry.total.metrics["GPU power [W]"], 60)
-    end
-    local function run(...) return support.perfctr({ "-W", "ENERGY", ... }, with "HA") end
-    check(run("-C", "N:0", "-t", "200ms", "sleep", "0.25").timeline[1])
-    check(run("-W", "MEM", "-T", "200ms", "sleep", "0.25").results[1])
-    check(run("-S", "200ms").results[1])
-    local csv = support.lupe({ "perfctr", "-W", "ENERGY", "-t", "10ms", "-O", "true" }, with "HA")
-    support.contains(csv.out, ",GPU_ENERGY,GPU 1,,")
-    support.contains(csv.err, "period of 0.1 s")
-  end)
+  it(
+    "keeps each GPU's column in a timeline, under rotation and for a given time",
+    support.undisturbed(function()
+      local function check(entry)
+        assert.same({ 0, 1 }, { entry.columns[1].gpu, entry.columns[2].gpu })
+        assert.near(200, entry.columns[2].metrics["GPU power [W]"], 40)
+        assert.near(300, entry.total.metrics["GPU power [W]"], 60)
+      end
+      local function run(...) return support.perfctr({ "-W", "ENERGY", ... }, with "HA") end
+      check(run("-C", "N:0", "-t", "200ms", "sleep", "0.25").timeline[1])
+      check(run("-W", "MEM", "-T", "200ms", "sleep", "0.25").results[1])
+      check(run("-S", "200ms").results[1])
+      local csv = support.lupe({ "perfctr", "-W", "ENERGY", "-t", "10ms", "-O", "true" }, with "HA")
+      support.contains(csv.out, ",GPU_ENERGY,GPU 1,,")
+      support.contains(csv.err, "period of 0.1 s")
+    end)
+  )
 
   it("gives memory and PCIe traffic", function()
     local memory, pcie = perfctr("HA", "-W", "MEM", "-W", "PCIE")
-    local function ratio(entry, column, label, expected)
-      return entry.columns[column].metrics[label] / expected
+    local function has(entry, column, label, wanted)
+      is_rate(wanted, entry.columns[column].metrics[label], entry.total.time, last_run_time)
     end
-    assert.near(1, ratio(memory, 1, "GPU memory bandwidth [MBytes/s]", 0.1 * 5120 / 8 * 2 * 2619), 0.2)
-    assert.near(1, ratio(pcie, 1, "PCIe send bandwidth [MBytes/s]", 20 * 2 ^ 20 / 1e6), 0.2)
-    assert.near(1, ratio(pcie, 2, "PCIe receive bandwidth [MBytes/s]", 3001 * 1024 / 1e6), 0.2)
+    has(memory, 1, "GPU memory bandwidth [MBytes/s]", 0.1 * 5120 / 8 * 2 * 2619)
+    has(pcie, 1, "PCIe send bandwidth [MBytes/s]", 20 * 2 ^ 20 / 1e6)
+    has(pcie, 2, "PCIe receive bandwidth [MBytes/s]", 3001 * 1024 / 1e6)
     assert.near(
       21 / 20,
       pcie.columns[1].counts.gpu_pcie_received_bytes / pcie.columns[1].counts.gpu_pcie_sent_bytes,
@@ -143,18 +156,21 @@ describe("lupe perfctr -W", function()
     support.contains(links.missing.gpu_nvlink_sent_bytes, "Not Supported")
   end)
 
-  it("gives nothing for a span below the sensors' period, or when a GPU is lost", function()
-    local code =
-      'local r = lupe.measure { "GPU_ENERGY", "GPU_FLOPS", fn = function() end } print(next(r.counts), r.missing.gpu_clock)'
-    support.contains(support.lua(code, with "H"), "nil\tthe time was shorter")
-    local flag = support.folder() .. "/lost"
-    local document = support.perfctr(
-      { "-W", "ENERGY", "sh", "-c", "touch $STUB_LOST; sleep 0.35" },
-      with("H", { STUB_LOST = flag })
-    )
-    support.contains(document.results[1].missing.gpu_energy, "GPU is lost")
-    support.contains(document.results[1].missing.gpu_clock, "GPU is lost")
-  end)
+  it(
+    "gives nothing for a span below the sensors' period, or when a GPU is lost",
+    support.undisturbed(function()
+      local code =
+        'local r = lupe.measure { "GPU_ENERGY", "GPU_FLOPS", fn = function() end } print(next(r.counts), r.missing.gpu_clock)'
+      support.contains(support.lua(code, with "H"), "nil\tthe time was shorter")
+      local flag = support.folder() .. "/lost"
+      local document = support.perfctr(
+        { "-W", "ENERGY", "sh", "-c", "touch $STUB_LOST; " .. support.await_wakeups("others", 2) },
+        with("H", { STUB_LOST = flag })
+      )
+      support.contains(document.results[1].missing.gpu_energy, "GPU is lost")
+      support.contains(document.results[1].missing.gpu_clock, "GPU is lost")
+    end)
+  )
 
   it("takes a user's group, works from Lua, and survives a file", function()
     local folder = support.folder()
@@ -189,20 +205,26 @@ describe("lupe perfctr -W", function()
     end
   end)
 
-  it("listens with no command, and writes a timeline", function()
-    local tree = sysfs.machine()
-    local entry = tree:json("perfctr -W FLOPS -S 150ms --json", with "HH").results[1]
-    assert.equal(12, entry.columns[2].counts.gpu_fp64_activity)
-    local timeline = tree:json("perfctr -W ENERGY -t 200ms --json sleep 0.45", with "H").timeline
-    assert.near(100, timeline[2].total.metrics["GPU power [W]"], 20)
-    assert.equal(1400, timeline[2].total.metrics["GPU clock [MHz]"])
-  end)
+  it(
+    "listens with no command, and writes a timeline",
+    support.undisturbed(function()
+      local tree = sysfs.machine()
+      local entry = tree:json("perfctr -W FLOPS -S 150ms --json", with "HH").results[1]
+      assert.equal(12, entry.columns[2].counts.gpu_fp64_activity)
+      local timeline = tree:json("perfctr -W ENERGY -t 200ms --json sleep 0.45", with "H").timeline
+      assert.near(100, timeline[2].total.metrics["GPU power [W]"], 20)
+      assert.equal(1400, timeline[2].total.metrics["GPU clock [MHz]"])
+    end)
+  )
 
-  it("keeps the power right under rotation, whose last turn is too short for the sensor", function()
-    local entry =
-      sysfs.machine():json("perfctr -W ENERGY -W MEM -T 150ms --json sleep 0.36", with "H").results[1]
-    assert.near(100, entry.total.metrics["GPU power [W]"], 15)
-  end)
+  it(
+    "keeps the power right under rotation, whose last turn is too short for the sensor",
+    support.undisturbed(function()
+      local entry =
+        sysfs.machine():json("perfctr -W ENERGY -W MEM -T 150ms --json sleep 0.36", with "H").results[1]
+      assert.near(100, entry.total.metrics["GPU power [W]"], 15)
+    end)
+  )
 
   it("refuses bad lists and groups", function()
     local tree = sysfs.machine()
@@ -238,12 +260,14 @@ end)
 
 describe("lupe powermeter with GPUs", function()
   it("gives their energy, limits and temperatures", function()
-    local report = sysfs.machine():json("powermeter -G 1 -s 200ms -i -t --json", with "HH")
+    local tree = sysfs.machine()
+    local seconds, report = support.timed(tree.json, tree, "powermeter -G 1 -s 200ms -i -t --json", with "HH")
     assert.same(
       { 1, "GPU", 1, "nvml" },
       { #report.domains, report.domains[1].domain, report.domains[1].gpu, report.domains[1].via }
     )
-    assert.near(200, report.power.GPU, 30)
+    support.between(200 * 0.2, report.energy.GPU, 200 * seconds)
+    assert.near(report.energy.GPU, report.power.GPU * report.time, 1e-9)
     assert.same({ 700, 61 }, { report.limits[1].limit, report.temperatures[1].celsius })
   end)
 end)

@@ -28,7 +28,7 @@ describe("lupe.measure", function()
   end)
 
   it("measures a function, and restores the pinning even if it fails", function()
-    local before, during = lupe.pin.current(), nil
+    local before, during, cpu_before = lupe.pin.current(), nil, os.clock()
     local r = lupe.measure {
       "OS",
       cpus = a,
@@ -40,7 +40,8 @@ describe("lupe.measure", function()
       end,
     }
     assert.same({ a }, during)
-    assert.is_true(r.counts.cpu_time >= 0.019 and r.counts.cpu_time < r.time + 0.01)
+    support.between(0.019, r.counts.cpu_time, os.clock() - cpu_before + 1e-5)
+    assert.is_true(r.time >= 0.019)
     support.contains(
       support.failure(lupe.measure, { "OS", cpus = a, fn = function() error "boom" end }),
       "boom"
@@ -83,7 +84,6 @@ end)
 describe("lupe.counters", function()
   local ffi = require "ffi"
   pcall(ffi.cdef, "char *mmap(void *, size_t, int, int, int, long); int munmap(void *, size_t);")
-  ffi.cdef 'int usage_in_words(int, long *) asm("getrusage");'
 
   local function touch(pages)
     for _ = 1, pages do -- one mapping each, so that no huge page can serve them
@@ -93,11 +93,7 @@ describe("lupe.counters", function()
     end
   end
 
-  local function faults_so_far()
-    local usage = ffi.new "long[18]"
-    assert.equal(0, ffi.C.usage_in_words(0, usage))
-    return tonumber(usage[8] + usage[9])
-  end
+  local function faults_so_far() return support.usage("self").faults end
 
   it("adds up the spans between start and stop", function()
     local counters = lupe.counters { "page_faults", "OS" }

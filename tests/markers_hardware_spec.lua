@@ -80,33 +80,36 @@ describe("regions with hardware counters", function()
 end)
 
 describe("regions with energy", function()
-  it("have what the sensor gained in them, with its error, unless they are too short", function()
-    local zone = "/sys/class/powercap/intel-rapl:0/"
-    local tree =
-      sysfs.machine():put(zone, { name = "package-0", energy_uj = 1e6, max_energy_range_uj = 2 ^ 38 })
-    local script = [[
+  it(
+    "have what the sensor gained in them, with its error, unless they are too short",
+    support.undisturbed(function()
+      local zone = "/sys/class/powercap/intel-rapl:0/"
+      local tree =
+        sysfs.machine():put(zone, { name = "package-0", energy_uj = 1e6, max_energy_range_uj = 2 ^ 38 })
+      local script = [[
       local function gain(microjoules)
-        lupe.core.system.sleep(0.15)
         lupe.files.write(lupe.machine.path(arg[1]), tostring(microjoules))
-        lupe.core.system.sleep(0.15)
+        assert(os.execute(arg[2]:gsub("$PPID", lupe.files.read("/proc/self/status"):match "PPid:%s*(%d+)"), nil) == 0)
       end
       gain(2e6)
       lupe.region("long", gain, 9e6)
       lupe.region("short", os.clock)]]
-    local document = tree:json {
-      "perfctr",
-      "--json",
-      "-m",
-      "-g",
-      "energy_pkg,",
-      support.lupe_path,
-      "-e",
-      script,
-      zone .. "energy_uj",
-    }
-    local whole, long, short = unpack(document.results)
-    assert.same({ 8, 7 }, { whole.total.counts.energy_pkg, long.total.counts.energy_pkg })
-    assert.near(0.005 / long.total.time, long.total.quality.energy_pkg.error, 1e-9)
-    support.contains(short.missing.energy_pkg, "too short")
-  end)
+      local document = tree:json {
+        "perfctr",
+        "--json",
+        "-m",
+        "-g",
+        "energy_pkg,",
+        support.lupe_path,
+        "-e",
+        script,
+        zone .. "energy_uj",
+        support.await_wakeups("main", 10),
+      }
+      local whole, long, short = unpack(document.results)
+      assert.same({ 8, 7 }, { whole.total.counts.energy_pkg, long.total.counts.energy_pkg })
+      assert.near(0.005 / long.total.time, long.total.quality.energy_pkg.error, 1e-9)
+      support.contains(short.missing.energy_pkg, "too short")
+    end)
+  )
 end)

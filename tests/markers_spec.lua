@@ -201,16 +201,22 @@ describe("marker regions", function()
     end
     local sleep, compute = regions.sleep, regions.compute
     assert.equal(5, sleep.counts.context_switches - sleep.counts.involuntary_switches)
-    assert.is_true(sleep.time >= 0.05 and sleep.counts.cpu_time < 0.02)
+    assert.is_true(sleep.time >= 0.05 and sleep.counts.cpu_time < sleep.time - 0.03)
     assert.is_true(compute.counts.cpu_time > 0.001 and compute.counts.cpu_time <= compute.time * (1 + 1e-9))
     assert.is_true(compute.counts.cpu_time <= document.results[1].total.counts.cpu_time + 0.001)
   end)
 
-  it("warn when the markers distort them", function()
-    local result = measure({ "idle", 5 }, { "cpu_time" })
-    assert.is_nil(result.regions.long.results[1].warnings)
-    assert.matches("Warning: empty takes [%d.]+ .s a call", tostring(measure({ "accounts" }, { "cpu_time" })))
-  end)
+  it(
+    "warn when the markers distort them",
+    support.undisturbed(function()
+      local result = measure({ "idle", 5 }, { "cpu_time" })
+      assert.is_nil(result.regions.long.results[1].warnings)
+      assert.matches(
+        "Warning: empty takes [%d.]+ .s a call",
+        tostring(measure({ "accounts" }, { "cpu_time" }))
+      )
+    end)
+  )
 
   it("do nothing without a measurement", function()
     local run = support.run { CASES, "values" }

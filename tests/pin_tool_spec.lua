@@ -131,8 +131,16 @@ describe("lupe pin --report", function()
   )
 
   it("shows each CPU on which a thread has worked", function()
-    local code = "for _, cpu in ipairs { %d, %d } do lupe.core.affinity.set { cpu } "
-      .. "local stop = os.clock() + 0.15 while os.clock() < stop do end end"
+    local code = [[
+      local function status(of, key) return tonumber(lupe.files.read("/proc/" .. of .. "/status"):match(key .. ":%%s*(%%d+)")) end
+      local function looks() return status(status("self", "PPid"), "\nvoluntary_ctxt_switches") end
+      for _, cpu in ipairs { %d, %d } do
+        lupe.core.affinity.set { cpu }
+        for _ = 1, 4 do
+          local seen, stop = looks(), os.clock() + 0.03
+          repeat until os.clock() > stop and looks() > seen
+        end
+      end]]
     assert.equal("A@A+B", (report { support.lupe_path, "-e", code:format(b or a, a) }))
   end)
 

@@ -37,6 +37,8 @@ end
 local WORK =
   counters { ["0"] = 21e6, ["0:0"] = 3e6, ["1"] = 11e6, ["1:0"] = 8e6, ["1:1"] = 2e6, ["2"] = 51e6 }
 
+local METERS_LOOK = support.await_wakeups("others", 1)
+
 local function measure(tree, script, ...)
   local words = { "powermeter", "--json", ... }
   local report = tree:json(table.move({ "sh", "-c", script }, 1, 3, #words + 1, words))
@@ -81,11 +83,7 @@ describe("lupe powermeter", function()
     for i, value in ipairs { 200e9, 100e9, 50e9, 2e6 } do
       steps[i] = counters { ["1"] = value }
     end
-    assert.near(
-      (3 * RANGE + 1e6) / 1e6,
-      measure(machine(), table.concat(steps, "sleep 0.35; "))["PKG 0"],
-      1e-6
-    )
+    assert.near((3 * RANGE + 1e6) / 1e6, measure(machine(), table.concat(steps, METERS_LOOK))["PKG 0"], 1e-6)
   end)
 
   it("adds a socket's dies on Intel; on AMD it counts a package once, and one core as one core", function()
@@ -120,9 +118,9 @@ describe("lupe powermeter", function()
       PMU,
       { type = 1, cpumask = 0, ["events/energy-pkg"] = "event=0x00", ["events/energy-pkg.scale"] = "5e-8" }
     )
-    local _, report = measure(tree, WORK .. "sleep 0.3", "-c", "0")
+    local seconds, _, report = support.timed(measure, tree, WORK .. "sleep 0.3", "-c", "0")
     assert.same({ "perf", "powercap" }, { report.domains[1].via, report.domains[2].via })
-    assert.near(50, report.power.PKG, 5)
+    support.between(49.9 * 0.3, report.energy.PKG, 50.1 * seconds)
     tree:put(PMU, { type = 4095 })
     assert.equal(20, measure(tree, counters { ["1"] = 31e6 })["PKG 0"])
   end)
@@ -138,13 +136,14 @@ describe("lupe powermeter", function()
       HWMON .. "hwmon1/",
       { name = "ina", energy1_input = 5e6, energy1_label = "board", power1_input = 1e6 }
     )
-    local parts, report = measure(tree, counters { [HWMON .. "hwmon1/energy1_input"] = 9e6 } .. "sleep 0.3")
+    local seconds, parts, report =
+      support.timed(measure, tree, counters { [HWMON .. "hwmon1/energy1_input"] = 9e6 } .. "sleep 0.3")
     assert.equal(4, parts["ina/board"])
-    assert.near(80 * report.time, parts["PKG 1"], 2)
+    support.between(80 * 0.3, parts["PKG 1"], 80 * seconds)
     support.contains(report.domains[1].substitute, "power readings")
-    local _, falling =
-      measure(tree, counters { [HWMON .. "hwmon0/device/power1_average"] = 20e6 } .. "sleep 0.5")
-    assert.is_true(falling.power.PKG > 20 and falling.power.PKG < 60)
+    local fall = counters { [HWMON .. "hwmon0/device/power1_average"] = 20e6 }
+    seconds, parts = support.timed(measure, tree, "sleep 0.1; " .. fall .. METERS_LOOK .. "sleep 0.3")
+    support.between(80 * 0.1 + 20 * 0.3, parts["PKG 1"], 80 * (seconds - 0.3) + 20 * 0.3)
   end)
 
   it("passes on its command's status, and reports when Ctrl-C cuts a span short", function()
@@ -153,8 +152,10 @@ describe("lupe powermeter", function()
     assert.equal(127, tree:lupe("powermeter no-such-program").status)
     tree:put(HWMON .. "hwmon0/", { name = "ina", power1_input = 10e6 })
     support.run { "rm", "-r", tree.root .. ZONES }
-    local run =
-      tree:lupe("powermeter -s 1h", { through = { "timeout", "--preserve-status", "-s", "INT", "0.6" } })
+    local interrupt = [[set -m; "$@" & set +m
+      until (( 0x$(sed -n 's/^SigCgt:.//p' /proc/$!/status) & 0x4000 )); do sleep 0.01; done # it waits, and catches SIGTERM
+      sleep 0.2; kill -INT $!; wait $!]]
+    local run = tree:lupe("powermeter -s 1h", { through = { "bash", "-c", interrupt, "bash" } })
     assert.equal(130, run.status)
     assert.matches("\nMachine +ina/power1 +[%d.]+ +%d+%.%d+ +hwmon", run.out)
   end)
@@ -271,12 +272,12 @@ describe("lupe.power", function()
     local code = [[
       local function move(microjoules)
         lupe.files.write(lupe.machine.path "/sys/class/powercap/intel-rapl:1/energy_uj", ("%.0f"):format(microjoules))
-        lupe.core.system.sleep(0.35)
+        assert(os.execute(arg[1]) == 0)
       end
       local first = lupe.power.read()
       local span = lupe.power.measure { fn = function() move(200e9) move(1e6) end }
       print(("%.5f %.5f"):format(lupe.power.read().PKG - first.PKG, span.domains[1].energy))]]
-    assert.equal("262143.32885 262143.32885\n", machine():ok { "-e", code })
+    assert.equal("262143.32885 262143.32885\n", machine():ok { "-e", code, METERS_LOOK })
   end)
 end)
 
@@ -309,27 +310,29 @@ describe("the group ENERGY", function()
   end)
 
   it("gives each interval of a timeline its own energy", function()
-    local script = counters { ["1"] = 4e6 } .. "sleep 0.45;" .. counters { ["1"] = 9e6 }
+    local script = counters { ["1"] = 4e6 } .. support.await_wakeups("main", 2) .. counters { ["1"] = 9e6 }
     local tree = machine(nil, { ["1"] = "package-0" })
-    local document = tree:json { "perfctr", "--json", "-g", "ENERGY", "-t", "300ms", "sh", "-c", script }
-    local function joules(sample) return sample.total.counts.energy_pkg end
-    assert.same({ 3, 5, 8 }, {
-      joules(document.timeline[1]),
-      joules(document.timeline[#document.timeline]),
-      joules(document.results[1]),
-    })
+    local document = tree:json { "perfctr", "--json", "-g", "ENERGY", "-t", "100ms", "sh", "-c", script }
+    local joules = {}
+    for _, sample in ipairs(document.timeline) do
+      joules[#joules + 1] = sample.total.counts.energy_pkg -- none where the counter stood still
+    end
+    assert.same({ { 3, 5 }, 8 }, { joules, document.results[1].total.counts.energy_pkg })
   end)
 
-  it("covers a given time, or a group's turns, and no more", function()
-    local script = counters { ["1"] = 4e6 } .. "sleep 0.9;" .. counters { ["1"] = 9e6 }
-    for _, mode in ipairs { { "-S", "600ms" }, { "-g", "OS", "-T", "600ms" } } do
-      local words = { "perfctr", "--json", "-g", "ENERGY", unpack(mode) }
-      table.move({ "sh", "-c", script }, 1, 3, #words + 1, words)
-      local total = machine(nil, { ["1"] = "package-0" }):json(words).results[1].total
-      assert.equal(3, total.counts.energy_pkg)
-      assert.near(3, total.metrics["Power [W]"] * total.time, 1e-9)
-    end
-  end)
+  it(
+    "covers a given time, or a group's turns, and no more",
+    support.undisturbed(function()
+      local script = counters { ["1"] = 4e6 } .. "sleep 0.9;" .. counters { ["1"] = 9e6 }
+      for _, mode in ipairs { { "-S", "600ms" }, { "-g", "OS", "-T", "600ms" } } do
+        local words = { "perfctr", "--json", "-g", "ENERGY", unpack(mode) }
+        table.move({ "sh", "-c", script }, 1, 3, #words + 1, words)
+        local total = machine(nil, { ["1"] = "package-0" }):json(words).results[1].total
+        assert.equal(3, total.counts.energy_pkg)
+        assert.near(3, total.metrics["Power [W]"] * total.time, 1e-9)
+      end
+    end)
+  )
 
   it(
     "is what `lupe powermeter -p` measures",

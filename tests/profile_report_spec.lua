@@ -14,50 +14,62 @@ local function report(...)
 end
 
 describe("a profile's time", function()
-  it("is CPU time, also where signals are blocked", function()
-    local p, run = take { program "lives", "timed" }
-    assert.equal(0, run.status)
-    assert.near(0.75, one(p.functions, { name = "long_burn" }).time_share, 0.1)
-    assert.near(0.25, one(p.functions, { name = "short_burn" }).time_share, 0.1)
-    assert.near(0.4, p.summary.program_time, 0.08)
-    assert.is_true(
-      p.summary.samples >= 30 and p.summary.loop_share > 0.9 and p.summary.vectorized_share < 0.1
-    )
-    assert.equal("long_burn", p.loops[p.summary.hot_scalar_loops[1].id].function_name)
-  end)
+  it(
+    "is CPU time, also where signals are blocked",
+    support.undisturbed(function()
+      local p, run = take { program "lives", "timed" }
+      assert.equal(0, run.status)
+      assert.near(0.75, one(p.functions, { name = "long_burn" }).time_share, 0.1)
+      assert.near(0.25, one(p.functions, { name = "short_burn" }).time_share, 0.1)
+      assert.near(0.4, p.summary.program_time, 0.08)
+      assert.is_true(
+        p.summary.samples >= 30 and p.summary.loop_share > 0.9 and p.summary.vectorized_share < 0.1
+      )
+      assert.equal("long_burn", p.loops[p.summary.hot_scalar_loops[1].id].function_name)
+    end)
+  )
 
-  it("is split between vectorized loops and the hot ones that are not", function()
-    local p = take { program "kernels", 300000 }
-    local triad, packed =
-      one(p.loops, { function_name = "triad" }), one(p.loops, { function_name = "packed" })
-    assert.is_true(packed.time_share > 0 and triad.time_share + packed.time_share > 0.8)
-    assert.near(packed.time_share, p.summary.vectorized_share, 0.1)
-    assert.same({ id = triad.id, name = triad.name }, p.summary.hot_scalar_loops[1])
-    assert.same({}, profiles.all(p.summary.hot_scalar_loops, { id = packed.id }))
-    assert.near(1 / 3, p.summary.vector_share, 1e-3)
-  end)
+  it(
+    "is split between vectorized loops and the hot ones that are not",
+    support.undisturbed(function()
+      local p = take { program "kernels", 300000 }
+      local triad, packed =
+        one(p.loops, { function_name = "triad" }), one(p.loops, { function_name = "packed" })
+      assert.is_true(packed.time_share > 0 and triad.time_share + packed.time_share > 0.8)
+      assert.near(packed.time_share, p.summary.vectorized_share, 0.1)
+      assert.same({ id = triad.id, name = triad.name }, p.summary.hot_scalar_loops[1])
+      assert.same({}, profiles.all(p.summary.hot_scalar_loops, { id = packed.id }))
+      assert.near(1 / 3, p.summary.vector_share, 1e-3)
+    end)
+  )
 
-  it("is missing, and not zero, where there is no sample", function()
-    local p, _, file = take { program "flows" }
-    if p.summary.samples > 0 then return pending "a tick fell into the few instructions" end
-    assert.same({ cjson.null, cjson.null }, { p.functions[1].time_share, p.summary.vectorized_share })
-    support.contains(
-      support.lupe({ "report", "-o", file .. ".txt", file }).out .. support.read(file .. ".txt"),
-      "Time is missing"
-    )
-  end)
+  it(
+    "is missing, and not zero, where there is no sample",
+    support.undisturbed(function()
+      local p, _, file = take { program "flows" }
+      assert.equal(0, p.summary.samples)
+      assert.same({ cjson.null, cjson.null }, { p.functions[1].time_share, p.summary.vectorized_share })
+      support.contains(
+        support.lupe({ "report", "-o", file .. ".txt", file }).out .. support.read(file .. ".txt"),
+        "Time is missing"
+      )
+    end)
+  )
 end)
 
 describe("lupe profile", function()
-  it("prints a summary and its tables", function()
-    local text = report(program "kernels", 300000)
-    assert.matches("\nLoops: +[%d.]+%% of the time is in vectorized loops", text)
-    assert.matches(
-      "\nHot loops that are not vectorized\n.- 600.0M +7.200G +0.0833 +scalar +300.0k +1000 +kernels.c:%d+ +triad\n",
-      text
-    )
-    assert.matches("\nFunctions %(%d+ of %d+%)\n.- 128 +300.0k +kernels +packed\n", text)
-  end)
+  it(
+    "prints a summary and its tables",
+    support.undisturbed(function()
+      local text = report(program "kernels", 300000)
+      assert.matches("\nLoops: +[%d.]+%% of the time is in vectorized loops", text)
+      assert.matches(
+        "\nHot loops that are not vectorized\n.- 600.0M +7.200G +0.0833 +scalar +300.0k +1000 +kernels.c:%d+ +triad\n",
+        text
+      )
+      assert.matches("\nFunctions %(%d+ of %d+%)\n.- 128 +300.0k +kernels +packed\n", text)
+    end)
+  )
 
   it("shows the tables and rows that are asked for", function()
     local text = report("--by", "Loops, library", "-n", 2, program "flows")
@@ -98,21 +110,17 @@ describe("lupe profile", function()
   end)
 
   it("frees each process's notes while the command runs", function()
-    local script = [[i=0; while [ $i -lt 100 ]; do /bin/true; i=$((i + 1)); done; sleep 0.2
-      stat -L -c %b "$(find /proc/$PPID/fd -lname '*lupe-counts*')"]]
+    local script = [[i=0; while [ $i -lt 100 ]; do /bin/true; i=$((i + 1)); done;]]
+      .. support.await_wakeups("main", 2)
+      .. [[stat -L -c %b "$(find /proc/$PPID/fd -lname '*lupe-counts*')"]]
     local _, run = take { "sh", "-c", script }
     assert.is_true(tonumber(run.out) * 512 < 24 * 2 ^ 20, run.out)
   end)
 
-  it(
-    "marks the counts of a command that leaves a process running",
-    function()
-      support.contains(
-        report("sh", "-c", "sleep 1 >/dev/null 2>&1 &"):gsub("%s+", " "),
-        "The counts are incomplete"
-      )
-    end
-  )
+  it("marks the counts of a command that leaves a process running", function()
+    local text = report("sh", "-c", "tail --pid=$PPID -s 0.05 -f /dev/null >/dev/null 2>&1 &")
+    support.contains(text:gsub("%s+", " "), "The counts are incomplete")
+  end)
 end)
 
 describe("a profile's formats:", function()

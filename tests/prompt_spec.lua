@@ -207,9 +207,16 @@ describe("the prompt on a terminal", function()
     function() play { ">if true then" .. ENTER, "<... ", ">junk" .. CTRL_C, READY, ">6 * 7" .. ENTER, "<42" } end
   )
 
+  -- Ctrl-C follows the word "begun".
   local function interrupt(code, arguments)
-    local steps =
-      { ">x = 6 print('be' .. 'gun') " .. code .. ENTER, "<begun", "~", ">" .. CTRL_C, "<interrupted", READY }
+    local steps = {
+      ">x = 6 " .. code:gsub("BEGIN", "print('be' .. 'gun')") .. ENTER,
+      "<begun",
+      "~",
+      ">" .. CTRL_C,
+      "<interrupted",
+      READY,
+    }
     return play(
       table.move({ ">x * 7, jit.status() or 'off'" .. ENTER, "<42\\011off" }, 1, 2, #steps + 1, steps),
       nil,
@@ -217,14 +224,14 @@ describe("the prompt on a terminal", function()
     )
   end
 
-  it("stops a loop at Ctrl-C", function() interrupt "while true do end" end)
+  it("stops a loop at Ctrl-C", function() interrupt "BEGIN while true do end" end)
 
   it("stops a compiled loop that is being measured", function()
     if jit.arch ~= "x64" then pending "this is for x86-64" end
-    interrupt "measure { 'cpu_time', fn = function() while true do end end }"
-    interrupt "measure { 'cpu_time', fn = function() local t = {} for i = 1, 1e15 do t[i % 9] = { math.sin(i) } end end }"
+    interrupt "measure { 'cpu_time', fn = function() BEGIN while true do end end }"
+    interrupt "measure { 'cpu_time', fn = function() BEGIN local t = {} for i = 1, 1e15 do t[i % 9] = { math.sin(i) } end end }"
     interrupt(
-      "measure { 'flops_dp', fn = function() local s = 0 for i = 1, 1e15 do s = s + i end end }",
+      "measure { 'flops_dp', fn = function() BEGIN local s = 0 for i = 1, 1e15 do s = s + i end end }",
       { "--source", "exact" }
     )
   end)
@@ -232,7 +239,9 @@ describe("the prompt on a terminal", function()
   it("stops a measured command and its children, even if they ignore Ctrl-C", function()
     local file = support.folder() .. "/pid"
     interrupt(
-      ("measure { 'OS', run = { 'sh', '-c', 'trap \"\" INT; sleep 60 & echo $! >%s; wait' } }"):format(file)
+      ("measure { 'OS', run = { 'sh', '-c', 'trap \"\" INT; sleep 60 & echo $! >%s; echo be\"\"gun; wait' } }"):format(
+        file
+      )
     )
     assert.is_nil(lfs.attributes("/proc/" .. support.read(file):match "%d+"))
   end)

@@ -58,7 +58,7 @@ describe("a held setting", function()
             print(lupe.frequency.read().policies[1].max) io.stdout:flush() %s
           end)
         end)]]
-      local run = tree:lupe({ "-e", code:format(ending[1]) }, { timeout = 10 })
+      local run = tree:lupe { "-e", code:format(ending[1]) }
       assert.same({ ending[2], "2\n" }, { run.status, run.out })
       is_as_before()
     end)

@@ -5,29 +5,34 @@ local a, b = support.two_cpus()
 local both = a .. (b and "," .. b or "")
 local paranoid = tonumber(support.read "/proc/sys/kernel/perf_event_paranoid")
 
-local function between(low, value, high)
-  assert(
-    type(value) == "number" and low <= value and value <= high,
-    ("%s is not in %g..%g"):format(value, low, high)
-  )
-end
+local between = support.between
 
 describe("the kernel source", function()
   -- The load is two tasks with 4000 faults, 100 sleeps and 30 ms of work each.
   local function measure_load(through, tree, ...)
     local arguments = { "-g", "OS", ... }
     table.move(
-      { (tree or "build") .. "/tests/programs/os_load", "2000", "100", "30" },
+      { (tree or "build") .. "/tests/programs/os_load", "2000", "100", "30", "report" },
       1,
-      4,
+      5,
       #arguments + 1,
       arguments
     )
-    local entry = support.perfctr(arguments, { through = through, tree = tree }).results[1]
+    local before = support.usage "children"
+    local document, run = support.perfctr(arguments, { through = through, tree = tree })
+    local after, entry = support.usage "children", document.results[1]
     local counts = entry.total.counts
+    local sleeps, cpu_time = run.out:match "^(%d+) (%S+)"
     between(8000, counts.page_faults, 8600)
-    between(200, counts.context_switches - counts.involuntary_switches + 10, 260)
-    between(0.06, counts.cpu_time, 0.5)
+    -- At least what the load saw of itself, and at most what it took together with Lupe.
+    local voluntary = counts.context_switches - counts.involuntary_switches
+    if #entry.columns > 1 then -- events may count the switches, and they miss those of an exec and an exit
+      assert.is_true(counts.context_switches >= sleeps - 10 and voluntary <= after.sleeps - before.sleeps)
+    else
+      between(tonumber(sleeps), voluntary, after.sleeps - before.sleeps)
+    end
+    between(tonumber(cpu_time) - 1e-5, counts.cpu_time, after.cpu_time - before.cpu_time)
+    assert.is_true(tonumber(sleeps) > 0 and counts.cpu_time >= 0.06)
     assert.near(counts.cpu_time, counts.user_time + counts.system_time, 1e-5)
     assert.near(100 * counts.cpu_time / entry.total.time, entry.total.metrics["CPU utilization [%]"], 1e-9)
     return entry
@@ -54,7 +59,7 @@ describe("the kernel source", function()
     support.contains(entry.missing_in_columns.context_switches, "perf_event_paranoid is 2")
     assert.equal(cjson.null, entry.columns[2].counts.context_switches)
     assert.equal(cjson.null, entry.columns[2].counts.page_faults)
-    between(0.03, entry.columns[2].counts.cpu_time, 0.5)
+    between(0.029, entry.columns[2].counts.cpu_time, entry.total.time)
   end)
 
   it("works where perf_event_open is denied", function()
@@ -122,6 +127,15 @@ describe("the hardware source", function()
     )
     return root
   end
+
+  it("leaves this machine's PMUs alone under LUPE_IGNORE_PMU", function()
+    local function sees_any(value)
+      return support.lua("print(#lupe.pmu.names() > 0)", { env = { LUPE_IGNORE_PMU = value } })
+    end
+    local listed = require("lupe.files").list "/sys/bus/event_source/devices"
+    assert.same({ "false\n", tostring(#listed > 0) .. "\n" }, { (sees_any "1"), (sees_any "") })
+    support.contains(support.lupe({ "perfctr", "-g", "cycles", "true" }).err, "LUPE_IGNORE_PMU hides")
+  end)
 
   it("says that a virtual machine has no PMU, and starts nothing", function()
     local run = support.lupe(

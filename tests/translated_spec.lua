@@ -86,11 +86,11 @@ describe("a translated run", function()
   it("takes time and faults from a second run with --native-time, on the same input", function()
     local how = options()
     how.stdin = "input"
-    local result, run =
-      support.perfctr({ "-g", "DIVIDE", "-g", "OS", "--native-time", unpack(report_run) }, how)
+    local seconds, result, run =
+      support.timed(support.perfctr, { "-g", "DIVIDE", "-g", "OS", "--native-time", unpack(report_run) }, how)
     assert.equal("run 1 input\nrun native input\n", run.out)
     assert.equal("native", result.results[1].time_source)
-    assert.is_true(result.results[1].total.time < 0.3)
+    support.between(0, result.results[1].total.time, seconds - 0.3)
     assert.equal(result.results[1].total.time, result.results[1].columns[2].time)
     assert.is_true(result.results[2].total.counts.page_faults > 0)
   end)

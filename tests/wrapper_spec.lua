@@ -113,7 +113,8 @@ end
 
 describe("descendants", function()
   it("count although their parent has gone", function()
-    local orphan = '("$0" 3000 0 0 &) | cat; sleep 0.1'
+    local orphan = [[pid=$("$0" 3000 0 0 & echo $!)
+      while grep -qs '^State:.[RSD]' /proc/$pid/status; do sleep 0.01; done]]
     local result = support.perfctr { "-g", "page_faults", "sh", "-c", orphan, support.program "os_load" }
     assert.is_true(result.results[1].total.counts.page_faults > 12000)
   end)

@@ -266,7 +266,7 @@ static void accounts(void)
         mmap(NULL, 2 * page * PAGES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     int zero = open("/dev/zero", O_RDONLY);
     madvise((void *)memory, 2 * page * PAGES, MADV_NOHUGEPAGE);
-    long got = read(zero, &page, 0);
+    long got = read(zero, &page, 0) + usleep(1); // the first call of each may fault
     for (size_t i = 0; i < PAGES; i++) {
         START("touch");
         memory[i * page] = 1;

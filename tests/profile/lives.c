@@ -83,7 +83,9 @@ static void abrupt(void)
 {
     pthread_t thread;
     pthread_create(&thread, NULL, work_in_thread, (void *)(1L << 50));
-    usleep(30000);
+    clockid_t clock;
+    pthread_getcpuclockid(thread, &clock);
+    clock_nanosleep(clock, 0, &(struct timespec){0, 30000000}, NULL);
 }
 
 static void plugins(void)

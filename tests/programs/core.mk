@@ -1,4 +1,4 @@
-TEST_PROGRAMS += $(addprefix build/tests/programs/,deny_perf typist inherited os_load signal_echo \
+TEST_PROGRAMS += $(addprefix build/tests/programs/,await_wakeups deny_perf typist inherited os_load signal_echo \
     where_threads where_threads_static where_gomp where_gomp_static where_llvm libwhere_gomp.so where_late)
 TEST_PACKAGES += libomp-dev
 LINT_PACKAGES += libomp-dev

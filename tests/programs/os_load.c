@@ -1,11 +1,14 @@
 // Usage: os_load PAGES SLEEPS MILLISECONDS. A thread and a forked child each do all of this: fault in PAGES
 // pages by touching and as many inside a system call, sleep SLEEPS times, and compute for MILLISECONDS.
+// With a fourth argument, it then prints how often all its tasks slept, and their CPU seconds.
 #include "runtime/clock.h"
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,15 +30,25 @@ static void *work(void *arguments)
     return NULL;
 }
 
+static double cpu_seconds(const struct rusage *usage)
+{
+    return (double)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) +
+           (double)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) / 1e6;
+}
+
 int main(int argc, char **argv)
 {
     pthread_t thread;
-    if (argc != 4)
+    if (argc < 4)
         return 2;
     if (fork() == 0)
         return work(argv) != NULL;
     pthread_create(&thread, NULL, work, argv);
     pthread_join(thread, NULL);
-    wait(NULL);
+    struct rusage own, child;
+    wait3(NULL, 0, &child);
+    getrusage(RUSAGE_SELF, &own);
+    if (argc > 4)
+        printf("%ld %f\n", own.ru_nvcsw + child.ru_nvcsw, cpu_seconds(&own) + cpu_seconds(&child));
     return 0;
 }

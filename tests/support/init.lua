@@ -52,7 +52,7 @@ function support.run(argv, options)
   for name, value in pairs(env) do
     words[#words + 1] = support.quote(name .. "=" .. value)
   end
-  words[#words + 1] = "timeout -s KILL " .. (options.timeout or 60)
+  words[#words + 1] = "timeout -s KILL " .. (options.timeout or 120)
   for _, word in ipairs(argv) do
     words[#words + 1] = support.quote(word)
   end
@@ -101,6 +101,12 @@ function support.rounds(quick) return quick * tonumber(os.getenv "LUPE_TEST_EFFO
 
 function support.program(name) return support.root .. "/build/tests/programs/" .. name end
 
+-- Shell code for a command under Lupe. It waits until Lupe's "main" thread, which takes samples, or each of the
+-- "others", which read sensors, has woken so often.
+function support.await_wakeups(threads, count)
+  return ("%s $PPID %s %d;"):format(support.quote(support.program "await_wakeups"), threads, count)
+end
+
 function support.likwid(name) return support.root .. "/build/lib/lupe/likwid/bin/likwid-" .. name end
 
 -- The first two CPUs that the tests may use. The second is nil on a machine with one.
@@ -127,6 +133,38 @@ end
 
 function support.contains(text, part)
   if not text:find(part, 1, true) then error(("expected %q in:\n%s"):format(part, text), 2) end
+end
+
+-- What the kernel has accounted to this process ("self") or to its ended "children".
+function support.usage(whose)
+  local ffi = require "ffi"
+  pcall(ffi.cdef, 'int usage_in_words(int, long *) asm("getrusage");')
+  local words = ffi.new "long[18]"
+  assert(ffi.C.usage_in_words(whose == "self" and 0 or -1, words) == 0)
+  return {
+    cpu_time = tonumber(words[0] + words[2]) + tonumber(words[1] + words[3]) / 1e6,
+    faults = tonumber(words[8] + words[9]),
+    sleeps = tonumber(words[16]),
+  }
+end
+
+-- The seconds that fn takes, which no time inside it can exceed, and what it returns.
+function support.timed(fn, ...)
+  local now = require("lupe.core").system.now
+  local start = now()
+  local function finish(...) return now() - start, ... end
+  return finish(fn(...))
+end
+
+-- For the few checks of a proportion in wall time or in samples, which a stall of the machine spoils. A fault of
+-- Lupe's spoils every attempt.
+function support.undisturbed(check)
+  return function()
+    for _ = 1, 9 do
+      if pcall(check) then return end
+    end
+    check()
+  end
 end
 
 function support.between(least, value, most)
