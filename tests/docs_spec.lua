@@ -9,7 +9,7 @@ local function find(...) return support.run({ "find", ... }).out:gmatch "[^\n]+"
 
 local function need_a_usual_machine()
   if jit.arch ~= "x64" then pending "the docs use the translator, which runs on x86-64 only" end
-  if support.run({ "taskset", "-c", "1", "true" }).status ~= 0 then pending "the docs use CPUs 0 and 1" end
+  if select(2, support.two_cpus()) ~= 1 then pending "the docs use CPUs 0 and 1" end
 end
 
 local function check(block, folder, run)

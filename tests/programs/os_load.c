@@ -41,14 +41,16 @@ int main(int argc, char **argv)
     pthread_t thread;
     if (argc < 4)
         return 2;
+    struct rusage before, own, child;
+    getrusage(RUSAGE_SELF, &before); // what came before the exec is not the load's
     if (fork() == 0)
         return work(argv) != NULL;
     pthread_create(&thread, NULL, work, argv);
     pthread_join(thread, NULL);
-    struct rusage own, child;
     wait3(NULL, 0, &child);
     getrusage(RUSAGE_SELF, &own);
     if (argc > 4)
-        printf("%ld %f\n", own.ru_nvcsw + child.ru_nvcsw, cpu_seconds(&own) + cpu_seconds(&child));
+        printf("%ld %f\n", own.ru_nvcsw - before.ru_nvcsw + child.ru_nvcsw,
+               cpu_seconds(&own) - cpu_seconds(&before) + cpu_seconds(&child));
     return 0;
 }
