@@ -36,7 +36,7 @@ return {
       help = "DOMAIN:SIZE[:THREADS[:CHUNK:STRIDE]][-STREAM:DOMAIN[:OFFSET],...]; repeatable",
     },
     { "--size", value = "SIZE", help = "The data of all streams and threads, such as 1.5MB or 16KiB" },
-    { "-C --cpus", value = "LIST", help = "Run a thread on each of these CPUs" },
+    { "-C --pin --cpus", value = "LIST", help = "Run a thread on each of these CPUs" },
     { "--threads", value = "N", convert = number, help = "Run so many threads, one a core first" },
     { "--stride", value = "BYTES", convert = number, help = "The distance from one access to the next" },
     { "--form", value = "SUFFIXES", help = "The form of a kernel's file, such as sp_avx_fma" },
@@ -54,7 +54,7 @@ return {
     { "-a --all", help = "List the kernels and tests" },
     { "-l --list", value = "KERNEL", help = "Show a kernel's properties" },
     { "-p --printdomains", help = "List the domains" },
-    { "-d --delim", value = "TEXT", help = "Put this between a domain's CPUs" },
+    { "-d --delimiter --delim", value = "TEXT", help = "Put this between a domain's CPUs" },
     { "-f --tempdir", value = "FOLDER" }, -- LIKWID's scripts pass it; the assembler works in memory
     { "--asmout", value = "FILE", help = "Write the kernel's assembly" },
     { "-q --quiet", help = "Show no progress" },

@@ -89,9 +89,7 @@ return {
     },
   },
   main = function(options, operands, tool)
-    if #operands == 0 then
-      lupe.errors.raise("there is nothing to compare", ("Usage: %s %s"):format(tool.command, tool.usage))
-    end
+    if #operands == 0 then lupe.options.refuse(tool, "there is nothing to compare") end
     local renderers = require "lupe.compare.formats"
     local deliver = lupe.formats.output(options, renderers)
     local request = table.move(operands, 1, #operands, 1, { wrapper = true })

@@ -24,9 +24,7 @@ return {
     { "lupe edit rules/cache_misses", "Change a rule." },
   },
   main = function(options, command, tool)
-    if #command == 0 then
-      lupe.errors.raise("no command is given", ("Usage: %s %s"):format(tool.command, tool.usage))
-    end
+    if #command == 0 then lupe.options.refuse(tool, "no command is given") end
     local deliver = lupe.formats.output(options, require "lupe.diagnose.formats")
     local diagnosis = lupe.diagnose {
       run = command,

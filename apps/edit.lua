@@ -26,9 +26,7 @@ return {
     { "lupe edit apps/groups", "Name the kind as well: groups, apps, kernels or rules." },
   },
   main = function(options, names, tool)
-    if #names ~= 1 then
-      lupe.errors.raise("name one group, tool or kernel", ("Usage: %s %s"):format(tool.command, tool.usage))
-    end
+    if #names ~= 1 then lupe.options.refuse(tool, "name one group, tool, kernel or rule") end
     local launch = not options.path and lupe.command.resolve(editor())
     local path, original = lupe.saving.own_copy(names[1])
     if original then

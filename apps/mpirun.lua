@@ -93,6 +93,7 @@ return {
   },
   main = function(options, command, tool)
     if options.as_rank then return require "lupe.mpi.rank"(command) end
+    if #command == 0 then lupe.options.refuse(tool, "no command is given") end
     local request = request_of(options, command, tool)
     if options.dry_run then
       io.stdout:write(require("lupe.mpi.start").describe(lupe.mpi.plan(request) --[[@as lupe.MpiSetup]]))

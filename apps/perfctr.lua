@@ -111,7 +111,7 @@ return {
     end
     local stands_alone = options.stethoscope or options.pid or options.system_wide or options.cpus
     if #command == 0 and not stands_alone and not options.timeline then
-      lupe.errors.raise("no command is given", ("Usage: %s %s"):format(tool.command, tool.usage))
+      lupe.options.refuse(tool, "no command is given")
     end
     request.source, request.native_time = options.source, options.native_time
     request.cpus, request.skip =

@@ -37,7 +37,7 @@ return {
       local deliver = lupe.formats.output(options, require "lupe.pin.listing")
       return deliver(list and { cpus = list } or { domains = lupe.domains.all() })
     elseif #request == 0 then
-      lupe.errors.raise("no command is given", ("Usage: %s %s"):format(tool.command, tool.usage))
+      lupe.options.refuse(tool, "no command is given")
     elseif options.interleave and options.membind then
       lupe.errors.raise "-i and -m exclude each other"
     end

@@ -60,9 +60,7 @@ return {
     },
   },
   main = function(options, command, tool)
-    if #command == 0 then
-      lupe.errors.raise("no command is given", ("Usage: %s %s"):format(tool.command, tool.usage))
-    end
+    if #command == 0 then lupe.options.refuse(tool, "no command is given") end
     local renderers = require "lupe.profile.formats"
     local deliver = lupe.formats.output(options, renderers)
     if options.callgrind then lupe.files.check_writable(options.callgrind) end

@@ -43,9 +43,7 @@ return {
     { "lupe tree -o run.html --trace run.json make", "Get a page with plots, and a trace." },
   },
   main = function(options, command, tool)
-    if #command == 0 then
-      lupe.errors.raise("no command is given", ("Usage: %s %s"):format(tool.command, tool.usage))
-    end
+    if #command == 0 then lupe.options.refuse(tool, "no command is given") end
     local renderers = require "lupe.tree.formats"
     options.plot = options.plot or options.timeline ~= nil
     local deliver = lupe.formats.output(options, renderers)

@@ -6,13 +6,7 @@ local contains = support.contains
 local FIRST, SECOND = support.two_cpus()
 local LIKWID = support.root .. "/build/lib/lupe/likwid/bin/likwid-bench"
 
-local function words(line)
-  local list = {}
-  for word in line:gmatch "%S+" do
-    list[#list + 1] = word
-  end
-  return list
-end
+local words, column = support.words, support.column
 
 local function bench(line, options)
   return support.lupe({ "bench", unpack(type(line) == "string" and words(line) or line) }, options)
@@ -37,14 +31,6 @@ end
 
 local function need_x64()
   if jit.arch ~= "x64" then pending "it is written for x86-64" end
-end
-
-local function column(rows, key)
-  local values = {}
-  for i, row in ipairs(rows) do
-    values[i] = row[key]
-  end
-  return values
 end
 
 describe("lupe bench", function()

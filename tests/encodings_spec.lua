@@ -125,7 +125,7 @@ describe("a CPU's key", function()
       seen[cpu.id] = true
     end
     for _, id in ipairs((family_files.names())) do
-      assert(seen[id], id)
+      assert(seen[id], id .. " needs a line in CPUS, at the head of this file")
     end
   end)
 

@@ -420,7 +420,8 @@ describe("on the stand-in kernel", function()
       local results = support.perfctr(arguments, { env = machine.env }).results
       assert.is_true(#results >= 12)
       for _, entry in ipairs(results) do
-        assert.equal("hardware", entry.sources.cycles, entry.group)
+        local source = entry.sources.cycles or entry.sources[entry.count_names[1]]
+        assert.equal("hardware", source, entry.group)
       end
     end
   end)

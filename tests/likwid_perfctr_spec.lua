@@ -65,7 +65,7 @@ describe("likwid-perfctr", function()
     local words = { "-O", "--source", "exact", "-g", "FLOPS_DP", "true" }
     local out, err = perfctr(words, { here = true })
     assert.matches("\nCPI,%-,.*\nSTRUCT,Notes,1,*\nNote 1:,Timed in the translated run", out)
-    support.contains(err, "CPI is missing: ")
+    assert.matches("^lupe: Runtime unhalted %[s%], CPI are missing: ", err)
     assert.matches("\nCPI,0,", (perfctr({ "-Z", unpack(words) }, { here = true })))
   end)
 

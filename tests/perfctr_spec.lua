@@ -149,6 +149,12 @@ describe("the launcher", function()
     support.contains(support.lupe({ "prefctr" }).err, "Did you mean perfctr?")
   end)
 
+  it("gives the usage of each tool that lacks its operands", function()
+    for name in ("compare diagnose edit mpirun pin profile report tree"):gmatch "%S+" do
+      assert.matches(("^lupe %s: [^\n]*\n  Usage: lupe %s "):format(name, name), support.lupe({ name }).err)
+    end
+  end)
+
   it("works from an installed tree that has been moved, and honours an edited module #unsanitized", function()
     local folder = support.folder()
     assert.equal(

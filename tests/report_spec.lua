@@ -58,6 +58,21 @@ describe("lupe report", function()
     assert.equal(page, support.read(folder .. "/page.html"))
   end)
 
+  it("prints JSON with --json, as the other tools do", function()
+    local folder = stored()
+    local printed = support.lupe({ "report", "--json", folder .. "/run.json" }).out
+    assert.same(sample.result().results[1].total.counts, lupe.json.decode(printed).results[1].total.counts)
+  end)
+
+  it("says that another tool's JSON holds no measurement", function()
+    local file = support.folder() .. "/other.json"
+    for _, words in ipairs { "topology", "doctor kernel", "pin true" } do
+      local tool, operand = unpack(support.words(words))
+      assert.equal(0, support.lupe({ tool, "-o", file, operand }).status)
+      support.contains(support.lupe({ "report", file }).err, "other.json holds no measurement")
+    end
+  end)
+
   it("writes beside the result at a terminal, but not over a page of the user's", function()
     local folder = stored()
     local function at_terminal()

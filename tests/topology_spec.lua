@@ -14,13 +14,7 @@ end
 local function document(env, ...) return cjson.decode(output(env, "--json", ...)) end
 local function built(changes) return { LUPE_SYSROOT = machines.two_sockets(changes) } end
 
-local function column(list, key)
-  local values = {}
-  for i, entry in ipairs(list) do
-    values[i] = entry[key]
-  end
-  return values
-end
+local column = support.column
 
 local function refusal(arguments, env)
   local run = support.lupe({ "topology", unpack(arguments) }, { env = env })

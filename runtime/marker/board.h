@@ -30,7 +30,6 @@ enum { SLOT_TIME, SLOT_FIRST_KIND };
 
 // The slots of the kernel's accounts. Times are nanoseconds.
 enum { ACCOUNT_OFF_CPU, ACCOUNT_SYSTEM, ACCOUNT_MINOR, ACCOUNT_MAJOR, ACCOUNT_YIELDS, ACCOUNT_PREEMPTIONS };
-enum { ACCOUNT_SLOTS = ACCOUNT_PREEMPTIONS + 1 };
 
 // The slots of a perf group, in the order of a group read.
 enum { GROUP_ENABLED, GROUP_RUNNING, GROUP_VALUES };

@@ -345,6 +345,12 @@ local function load(path, source, benchmarks)
       "`lupe report` reads it."
     )
   end
+  if stored.results == nil and stored.commands == nil then
+    errors.raise(
+      ("%s holds no measurement"):format(path),
+      "The JSON of `lupe topology`, `pin`, `doctor`, `powermeter` and their like is for scripts: lupe.json.decode reads it."
+    )
+  end
   local ok, fault = pcall(document, stored)
   if ok and require("lupe.formats").own(stored) then
     ok, fault = pcall(

@@ -100,6 +100,15 @@ local function store(values, option, flag, word)
   end
 end
 
+---@param tool lupe.Tool
+---@return string
+local function usage_of(tool) return ("Usage: %s %s"):format(tool.command, tool.usage or "[OPTIONS]") end
+
+---Raises an error about a tool's operands, with its usage as the hint.
+---@param tool lupe.Tool
+---@param cause string
+function options.refuse(tool, cause) errors.raise(cause, usage_of(tool)) end
+
 ---A tool's options by each spelling, without its dashes.
 ---@param tool lupe.Tool
 ---@return table<string, lupe.Option>
@@ -176,7 +185,7 @@ function options.help(tool)
     local head = option[1]:gsub(" ", ", ") .. (option.value and " " .. option.value or "")
     listed[i], width = { head, option.help }, math.max(width, #head)
   end
-  local lines = { ("Usage: %s %s"):format(tool.command, tool.usage or "[OPTIONS]"), "" }
+  local lines = { usage_of(tool), "" }
   lines[#lines + 1] = text.wrap((tool.summary or tool.command) .. ". " .. (tool.description or ""), 100, "")
   lines[#lines + 1] = "\nOptions:"
   for _, entry in ipairs(listed) do

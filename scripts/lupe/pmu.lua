@@ -112,11 +112,6 @@ function pmu.find(class)
   return by_class[class]
 end
 
----The names of the terms that a PMU takes.
----@param unit lupe.Pmu
----@return string[]
-function pmu.terms(unit) return machine.list(DEVICES .. unit.name .. "/format") end
-
 ---The events that the kernel names for a PMU.
 ---@param unit lupe.Pmu
 ---@return string[]

@@ -19,16 +19,17 @@ local function page(name, tool, related)
   local lines = { ('.TH %s 1 "" "Lupe %s"\n.nh\n.ad l'):format(name:upper(), lupe.core.version) }
   local function section(title, text) lines[#lines + 1] = ".SH " .. title .. (text and "\n" .. text or "") end
   local function entry(term, text) lines[#lines + 1] = ".TP\n" .. term .. "\n" .. plain(text) end
-  section("NAME", name .. " \\- " .. plain(tool.summary):sub(3))
+  local summary = tool.summary or tool.command
+  section("NAME", name .. " \\- " .. plain(summary):sub(3))
   section("SYNOPSIS", ("\\fB%s\\fR %s"):format(tool.command, plain(tool.usage or "[OPTIONS]")))
-  section("DESCRIPTION", plain(tool.summary .. ". " .. (tool.description or "")))
+  section("DESCRIPTION", plain(summary .. ". " .. (tool.description or "")))
   section "OPTIONS"
   for _, option in ipairs(options.listed(tool)) do
     local value = option.value and " \\fI" .. plain(option.value) .. "\\fR" or ""
     entry("\\fB" .. plain(option[1]):gsub(" ", "\\fR, \\fB") .. "\\fR" .. value, option.help)
   end
-  section "EXAMPLES"
-  for _, example in ipairs(tool.examples) do
+  if tool.examples then section "EXAMPLES" end
+  for _, example in ipairs(tool.examples or {}) do
     entry("\\fB" .. plain(example[1]) .. "\\fR", example[2])
   end
   section "SEE ALSO"

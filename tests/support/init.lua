@@ -8,6 +8,23 @@ support.lupe_path = support.root .. "/build/bin/lupe"
 
 function support.quote(word) return "'" .. tostring(word):gsub("'", "'\\''") .. "'" end
 
+function support.words(line)
+  local list = {}
+  for word in line:gmatch "%S+" do
+    list[#list + 1] = word
+  end
+  return list
+end
+
+-- One field of each entry of a list.
+function support.column(list, key)
+  local values = {}
+  for i, entry in ipairs(list) do
+    values[i] = entry[key]
+  end
+  return values
+end
+
 function support.read(path)
   local file = io.open(path, "rb")
   if not file then return nil end

@@ -46,14 +46,7 @@ function Tree:options(more)
   return options
 end
 
-local function split(words)
-  if type(words) == "table" then return words end
-  local list = {}
-  for word in words:gmatch "%S+" do
-    list[#list + 1] = word
-  end
-  return list
-end
+local function split(words) return type(words) == "table" and words or support.words(words) end
 
 -- Runs `lupe WORDS`, a list or a string to split at spaces.
 function Tree:lupe(words, options) return support.lupe(split(words), self:options(options)) end

@@ -182,11 +182,17 @@ end
 ---What LIKWID's cells have no room to say. No sentence holds a row's name, which a script might search for.
 ---@param result lupe.Result
 ---@return string[] marks How values are less than they seem.
----@return string[] absences Why others are missing.
+---@return string[] absences Why others are missing, one sentence a reason.
 function counts.remarks(result)
   local marks, absences, seen, has_regions = {}, {}, {}, next(result.regions) ~= nil
   local function add(list, sentence)
     list[#list + 1], seen[sentence] = not seen[sentence] and text.printable(sentence) or nil, true
+  end
+  local reasons = {}
+  local function add_absence(name, reason)
+    reasons[#reasons + 1], reasons[reason] = not reasons[reason] and reason or nil, reasons[reason] or {}
+    local names = reasons[reason]
+    names[#names + 1], names[name] = not names[name] and name or nil, true
   end
   for _, entry in ipairs(result.results) do
     local labels, shown = counts.labels(entry), entry.region or not has_regions
@@ -199,14 +205,16 @@ function counts.remarks(result)
     end
     for _, names in ipairs(shown and { entry.count_names, entry.metric_names } or {}) do
       for _, name in ipairs(names) do
-        if entry.missing[name] then
-          add(absences, ("%s is missing: %s"):format(name, notes.absence(entry, name)))
-        end
+        if entry.missing[name] then add_absence(name, notes.absence(entry, name)) end
       end
     end
     for _, warning in ipairs(entry.warnings or {}) do
       add(marks, ("The region %s %s."):format(entry.region, warning))
     end
+  end
+  for _, reason in ipairs(reasons) do
+    local names = reasons[reason]
+    add(absences, ("%s %s missing: %s"):format(table.concat(names, ", "), names[2] and "are" or "is", reason))
   end
   return marks, absences
 end
