@@ -1,6 +1,7 @@
 // lupe.core.process
 #include "runtime/process.h"
 #include "binding.h"
+#include "runtime/relay.h"
 #include "runtime/witness.h"
 
 #include <lualib.h>
@@ -188,6 +189,12 @@ static int wait_for(lua_State *L)
     return 2;
 }
 
+static int kill_at_insistence(lua_State *L)
+{
+    relay_condemn_at_insistence(luaL_checkint(L, 1));
+    return 0;
+}
+
 static int kill_tree(lua_State *L)
 {
     process_kill(check_process(L));
@@ -254,6 +261,7 @@ LUPE_BINDING(process)
         {"raise", raise_signal},
         {"send", send_signal},
         {"block", block_signal},
+        {"kill_at_insistence", kill_at_insistence},
         {"end_with_parent", end_with_parent},
         {"fix_addresses", fix_addresses},
         {NULL, NULL},

@@ -160,6 +160,7 @@ static int start_at_once(struct process *process, const struct process_request *
     volatile int error = 0;
     pid_t parent = getpid();
     process->start = clock_nanoseconds(CLOCK_MONOTONIC);
+    relay_note_early_signals(process->slot);
     // NOLINTBEGIN(clang-analyzer-*.vfork, clang-analyzer-unix.Vfork): the child only makes system calls
     pid_t pid = vfork();
     if (pid == 0) {
@@ -214,7 +215,9 @@ static int start_held(struct process *process, const struct process_request *req
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return -errno;
-    pid_t parent = getpid(), pid = _Fork();
+    pid_t parent = getpid();
+    relay_note_early_signals(process->slot);
+    pid_t pid = _Fork();
     if (pid == 0) {
         close(ends[0]);
         wait_at_gate(ends[1], request, parent);
@@ -314,6 +317,8 @@ int process_wait(struct process *process, int64_t nanoseconds)
         if (!process->ended && news != process->child_news)
             reap_ended(process);
         process->child_news = news;
+        if (relay_take_condemnation())
+            process_kill(process);
         int interruption = relay_take_interruption();
         if (interruption && process->linger) {
             process->linger = false;

@@ -1,5 +1,6 @@
 #include "relay.h"
 
+#include "clock.h"
 #include "witness.h"
 
 #include <errno.h>
@@ -11,12 +12,13 @@
 enum { FREE = 0, IDLE = -1 };
 
 static volatile sig_atomic_t targets[RELAY_MAX_TARGETS]; // a process id, FREE or IDLE
-static volatile sig_atomic_t interruption;
+static volatile sig_atomic_t interruption, condemned, insistent_signal;
 static unsigned child_news = 1;
 static int slots_taken;
 static int alarm_bell; // an eventfd, since a handler may run in any thread
 static struct sigaction former_actions[NSIG];
-static sigset_t former_mask, relayed;
+static sigset_t former_mask, relayed, early;
+static volatile sig_atomic_t early_slot = -1;
 
 // Faults, broken pipes and profiling timers concern this process alone.
 static void choose_signals(void)
@@ -34,8 +36,6 @@ static void choose_signals(void)
 // goes to the session leader alone. An alarm is the command's, as it would have been across an exec.
 static bool may_have_missed_command(int number, const siginfo_t *info)
 {
-    if (number == SIGCHLD)
-        return false;
     if (info->si_code <= 0)
         return true;
     return number == SIGALRM || (number == SIGHUP && getsid(0) == getpid());
@@ -53,14 +53,27 @@ static void stop_as_asked(void)
     sigaction(SIGTSTP, &ours, NULL);
 }
 
+static void note_insistence(void)
+{
+    static int64_t last, last_but_one;
+    int64_t now = clock_nanoseconds(CLOCK_MONOTONIC);
+    if (last_but_one && now - last_but_one < INT64_C(3000000000))
+        condemned = true;
+    last_but_one = last;
+    last = now;
+}
+
 static void pass_on(int number, siginfo_t *info, void *context)
 {
     (void)context;
     int error = errno;
     bool to_group = number != SIGCHLD && witness_saw(number, info->si_pid);
-    for (int slot = 0; slot < RELAY_MAX_TARGETS && may_have_missed_command(number, info); slot++) {
+    for (int slot = 0; slot < RELAY_MAX_TARGETS && number != SIGCHLD; slot++) {
         pid_t target = targets[slot];
-        if (target > 0 && target != info->si_pid && !(to_group && getpgid(target) == getpgrp()))
+        if (target <= 0 || target == info->si_pid)
+            continue;
+        if ((slot == early_slot && sigismember(&early, number) == 1) ||
+            (may_have_missed_command(number, info) && !(to_group && getpgid(target) == getpgrp())))
             kill(target, number);
     }
     bool asks_to_end = number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
@@ -68,6 +81,8 @@ static void pass_on(int number, siginfo_t *info, void *context)
         interruption = number;
     if (number == SIGCHLD)
         __atomic_add_fetch(&child_news, 2, __ATOMIC_RELAXED);
+    if (number == insistent_signal && info->si_pid == getppid())
+        note_insistence();
     if (number == SIGTSTP)
         stop_as_asked();
     eventfd_write(alarm_bell, 1);
@@ -105,10 +120,17 @@ int relay_reserve(void)
     return slot;
 }
 
+void relay_note_early_signals(int slot)
+{
+    early_slot = slot;
+    sigpending(&early);
+}
+
 void relay_aim(int slot, pid_t target)
 {
     targets[slot] = target > 0 ? target : IDLE;
     pthread_sigmask(SIG_UNBLOCK, &relayed, NULL);
+    early_slot = -1;
 }
 
 void relay_release(int slot)
@@ -158,4 +180,20 @@ unsigned relay_child_news(void)
 int relay_take_interruption(void)
 {
     return __atomic_exchange_n(&interruption, 0, __ATOMIC_RELAXED);
+}
+
+void relay_condemn(void)
+{
+    __atomic_store_n(&condemned, true, __ATOMIC_RELAXED);
+    kill(getpid(), SIGCHLD); // ends a sleep, and does nothing if no command runs
+}
+
+void relay_condemn_at_insistence(int number)
+{
+    insistent_signal = number;
+}
+
+bool relay_take_condemnation(void)
+{
+    return __atomic_exchange_n(&condemned, false, __ATOMIC_RELAXED);
 }

@@ -12,6 +12,9 @@ enum { RELAY_MAX_TARGETS = 256 };
 // Returns a slot, or a negative errno.
 int relay_reserve(void);
 
+// Call it just before the slot's command is forked. Signals that wait now are passed on, whoever sent them.
+void relay_note_early_signals(int slot);
+
 // Names the slot's command, or 0 for none, and unblocks the signals.
 void relay_aim(int slot, pid_t target);
 
@@ -32,3 +35,12 @@ unsigned relay_child_news(void);
 
 // The latest signal that asked this process to end, or 0. Asking forgets it.
 int relay_take_interruption(void);
+
+// Asks whoever waits for a command to kill it, with all its descendants. Any thread may call this.
+void relay_condemn(void);
+
+// The same happens when the parent sends this signal three times in as many seconds.
+void relay_condemn_at_insistence(int number);
+
+// Whether that has been asked. Asking forgets it.
+bool relay_take_condemnation(void);

@@ -65,6 +65,17 @@ it("the ranks of an MPI job end when Lupe or the launcher is killed", function()
   attack(scene, 2 * span, "child", 9, true)
 end)
 
+it("a Ctrl-C that comes just before the command's start reaches it", function()
+  -- The signal is blocked, and so waits in both. 0x80 says that the terminal has sent it.
+  local output = support.lua [[local ffi, core = require "ffi", require "lupe.core"
+    ffi.cdef "long syscall(long, long, long, int *)"
+    core.process.block(2, true)
+    ffi.C.syscall(jit.arch == "x64" and 129 or 138, core.system.identity().pid, 2, ffi.new("int[32]", 2, 0, 0x80))
+    local launch = lupe.command.resolve { "grep", "ShdPnd", "/proc/self/status" }
+    lupe.command.run(launch, { wrapper = true, attach = function() end })]]
+  assert.matches("^ShdPnd:\t0+2\n$", output)
+end)
+
 describe("#kill at a random moment leaves no process, stray file or half-written report", function()
   for index, scene in ipairs(SCENES) do
     it(

@@ -89,12 +89,17 @@ describe("lupe mpirun", function()
     assert.same({ "", 2 }, { run.err, #job.results[1].columns })
   end)
 
-  it("fails with a failing rank's status, and keeps what the others measured", function()
-    local job, run = mpi.measure { "-np", 2, "-g", "OS", STENCIL, 10, 1, "exit", 1 }
-    assert.same({ 7, 7, true }, { run.status, job.exit, job.job.ranks[1].stopped })
-    contains(run.err, ("rank 1 on %s ended with status 7"):format(host))
-    assert.is_true(job.results[1].columns[1].counts.page_faults > 0)
-    contains(job.results[1].total.quality.page_faults.incomplete, "cut rank 0 short")
+  for _, how in ipairs { "exit", "leave", "abort=-56" } do
+    it(
+      ("keeps what all ranks measured when one fails by %s"):format(how),
+      function() mpi.check_failure(mpi.measure, "openmpi", how) end
+    )
+  end
+
+  it("ends a rank's whole script at an abort", function()
+    local file = support.folder() .. "/went-on"
+    mpi.check_failure(mpi.measure, "openmpi", "abort", { "sh", "-c", '"$@"; : >"$0"', file })
+    assert.is_nil(support.read(file))
   end)
 
   it("ends the whole job at Ctrl-C", function()
@@ -115,7 +120,8 @@ describe("lupe mpirun", function()
   it("says once why no rank could start", function()
     local run = mpirun { "-np", 2, "no-such-program" }
     assert.equal(127, run.status)
-    assert.matches("^lupe mpirun: rank %d on [^\n]*: no%-such%-program: command not found\n$", run.err)
+    assert.matches("lupe mpirun: rank %d on [^\n]*: no%-such%-program: command not found\n$", run.err)
+    assert.equal(1, select(2, run.err:gsub("not found", "")))
   end)
 
   it("fails if the results cannot come back", function()

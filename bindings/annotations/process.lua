@@ -8,6 +8,7 @@
 ---@field replace fun(request: lupe.core.ProcessRequest): nil, string, integer An exec of path, argv and env.
 ---@field own_usage fun(): number, number, integer, integer, integer, integer As an outcome's `usage`.
 ---@field end_with_parent fun() Has this process killed when its parent ends.
+---@field kill_at_insistence fun(signal: integer) Has a command killed if the parent sends this three times in as many seconds.
 ---@field witness fun(): integer The child that a `witnessed` command needs, or 0.
 ---@field raise fun(signal: integer)
 ---@field fix_addresses fun(on: boolean): boolean?, string? Turns randomization off for later commands. Gives the former state.

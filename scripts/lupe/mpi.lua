@@ -56,6 +56,15 @@ function mpi.plan(options)
   return require("lupe.mpi.start").plan(options)
 end
 
+local FAULTS = { aborted = " aborted the job with status %d", unfinished = " ended without MPI_Finalize" }
+
+---@param job lupe.JobOutcome
+---@return integer
+local function status_of(job)
+  if job.interruption then return 128 + job.interruption end
+  return job.failed and (job.failed.fault == "unfinished" and 1 or job.failed.exit) or job.status
+end
+
 ---@param job lupe.JobOutcome
 ---@return string?
 local function account_of(job)
@@ -64,7 +73,8 @@ local function account_of(job)
   if not failed then
     return job.status ~= 0 and ("the launcher ended with status %d"):format(job.status) or nil
   end
-  local what = failed.failure and ": " .. failed.failure or (" ended with status %d"):format(failed.exit)
+  local what = failed.failure and ": " .. failed.failure
+    or (FAULTS[failed.fault] or " ended with status %d"):format(failed.exit)
   return text.printable(("rank %d on %s%s"):format(failed.rank, failed.host, what))
 end
 
@@ -89,7 +99,7 @@ function mpi.run(options)
   if not measured and job.failed and job.failed.failure then start.raise_failure(job.failed) end
   local result = require("lupe.mpi.merge").parts(job.parts, plan.ranks, plan.groups)
   result.job.launcher, result.command = plan.kind, plan.run
-  result.exit = job.interruption and 128 + job.interruption or job.failed and job.failed.exit or job.status
+  result.exit = status_of(job)
   local notices = assert(result.notices)
   notices[#notices + 1] = account_of(job)
   if result.exit == 0 and result.job.lost[1] and options[1] then

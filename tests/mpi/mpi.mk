@@ -6,6 +6,9 @@ SYSTEM_PACKAGES += mpich libmpich-dev slurmctld slurmd slurm-client munge iprout
 TEST_PROGRAMS += build/tests/mpi/stencil.openmpi
 SYSTEM_PROGRAMS += build/tests/mpi/stencil.mpich
 TIDY_FLAGS += -isystem/usr/lib/$(ARCH)-linux-gnu/openmpi/include
+C_TESTS += build/tests/mpi/between
+
+build/tests/mpi/between: build/obj/runtime/pmi.o
 
 build/tests/mpi/stencil.%: tests/mpi/stencil.c | build/lib/lupe/likwid/lib/liblikwid.so
 	@mkdir -p $(@D)

@@ -1,5 +1,5 @@
 // A Jacobi stencil in MPI and OpenMP. Each point of each sweep takes three FLOPs, and rank r has (r + 1) *
-// POINTS. Usage: stencil POINTS SWEEPS [exit|crash|abort|late|sleep RANK]
+// POINTS. Usage: stencil POINTS SWEEPS [exit|leave|kill|fault|abort[=CODE]|error|late|sleep RANK]
 #include <likwid-marker.h>
 #include <mpi.h>
 #include <omp.h>
@@ -25,10 +25,12 @@ static void say_where(int rank, int size)
     }
     char host[64];
     gethostname(host, sizeof host);
-    printf("rank %d of %d on %s:", rank, size, host);
+    char line[1024]; // MPICH leaves standard output without a buffer
+    int length = sprintf(line, "rank %d of %d on %s:", rank, size, host);
     for (int i = 0; i < threads && i < MOST_THREADS; i++)
-        printf(" %d", cpus[i]);
-    printf("\n");
+        length += sprintf(line + length, " %d", cpus[i]);
+    line[length++] = '\n';
+    fwrite(line, 1, (size_t)length, stdout);
     fflush(stdout);
 }
 
@@ -57,10 +59,16 @@ static void misbehave(const char *how)
 {
     if (strcmp(how, "exit") == 0)
         exit(7);
-    if (strcmp(how, "crash") == 0)
+    if (strcmp(how, "leave") == 0)
+        exit(0);
+    if (strcmp(how, "kill") == 0)
         raise(SIGKILL);
-    if (strcmp(how, "abort") == 0)
-        MPI_Abort(MPI_COMM_WORLD, 9);
+    if (strcmp(how, "fault") == 0)
+        raise(SIGSEGV);
+    if (strncmp(how, "abort", 5) == 0)
+        MPI_Abort(MPI_COMM_WORLD, how[5] ? (int)strtol(how + 6, NULL, 10) : 9);
+    if (strcmp(how, "error") == 0)
+        MPI_Send(how, -1, MPI_CHAR, 0, 0, MPI_COMM_WORLD);
     if (strcmp(how, "sleep") == 0) {
         puts("sleeping");
         fflush(stdout);

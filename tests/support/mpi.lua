@@ -13,6 +13,7 @@ function mpi.env(more)
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1",
     OMPI_MCA_oob_tcp_if_include = "lo",
     OMPI_MCA_btl = "self,vader",
+    OMPI_MCA_orte_tmpdir_base = support.folder(), -- two jobs that start at once can fail to share one
     UCX_TLS = "self,sm",
   }
   for name, value in pairs(more or {}) do
@@ -50,14 +51,51 @@ function mpi.flops_by_rank(document)
   return flops
 end
 
+-- The ways in which the stencil's rank 1 can fail, with the job's status and what Lupe says.
+mpi.FAILURES = {
+  exit = { 7, "ended with status 7" },
+  leave = { 1, "ended without MPI_Finalize" },
+  kill = { 137, "ended with status 137" },
+  fault = { 139, "ended with status 139" },
+  abort = { 9, "aborted the job with status 9" },
+  ["abort=-56"] = { 200, "aborted the job with status 200" },
+  ["abort=456"] = { 200, "aborted the job with status 200" },
+  ["abort=0"] = { 0, "aborted the job with status 0" },
+  error = { 2, "aborted the job with status 2" },
+}
+
+-- Has rank 1 fail while rank 0 waits for it, and checks the status, the counts of both, and that nothing runs on.
+-- `measure` takes lupe mpirun's arguments. `through` are words that go before the stencil.
+function mpi.check_failure(measure, kind, how, through)
+  local assert, mark = require "luassert", "MPI_TEST_MARK=" .. support.folder()
+  local source = jit.arch == "x64" and "exact" or "kernel"
+  local words =
+    { "-np", 2, "-e", mark, "-g", source == "exact" and "flops_dp" or "OS", "--source", source, "-m" }
+  for _, list in ipairs { through or {}, { mpi.stencil(kind), 1000, 10, how, 1 } } do
+    table.move(list, 1, #list, #words + 1, words)
+  end
+  local job, run = measure(words)
+  local status, account = unpack(mpi.FAILURES[how])
+  assert.same({ status, status, {} }, { run.status, job and job.exit, job and job.job.lost }, run.err)
+  support.contains(run.err, ("rank 1 on %s %s\n"):format(job.job.ranks[2].host, account))
+  assert.same({ true }, { job.job.ranks[1].stopped, job.job.ranks[2].stopped })
+  local sweep = job.results[2]
+  assert.same({ 10, 10 }, { sweep.columns[1].calls, sweep.columns[2].calls })
+  if source == "exact" then
+    assert.same({ 30000, 60000 }, { sweep.columns[1].counts.flops_dp, sweep.columns[2].counts.flops_dp })
+    support.contains(sweep.total.quality.flops_dp.incomplete, "cut rank 0 short")
+  end
+  assert.equal("", support.run({ "sh", "-c", 'grep -lsxzF "$0" /proc/[0-9]*/environ', mark }).out)
+end
+
 -- Starts a job in a process group of its own, sends that SIGINT as a terminal would once the stencil sleeps, and
 -- prints the status and whether any stencil still runs. These words go before the command.
 mpi.interrupting = {
   "bash",
   "-c",
   [[set -m; log=$(mktemp); export MPI_TEST_MARK=$$; "$@" >"$log" & job=$!
-  for _ in $(seq 400); do grep -q sleeping "$log" && break; sleep 0.05; done
-  kill -INT -- -$job; wait $job; echo "status $?"; rm "$log"; sleep 0.2
+  until grep -q sleeping "$log" || ! kill -0 $job; do sleep 0.05; done
+  kill -INT -- -$job; wait $job; echo "status $?"; rm "$log"
   for pid in $(pgrep '^stencil'); do grep -qsz "^MPI_TEST_MARK=$$\$" /proc/$pid/environ && echo "left $pid"; done; true]],
   "bash",
 }

@@ -23,6 +23,33 @@ local function need(namespaces)
   end
 end
 
+-- `measure` takes lupe mpirun's arguments, and gets `options` before them.
+local function check_failures(measure, options, kind, but)
+  local function launch(words) return measure(joined(options, words)) end
+  local name = table.concat(options, " ")
+  for how in pairs(mpi.FAILURES) do
+    if how ~= but then
+      it(("%s keeps all counts when a rank fails by %s"):format(name, how), function()
+        need()
+        mpi.check_failure(launch, kind, how)
+      end)
+    end
+  end
+  it(name .. " keeps the counts of a rank that ignores the signal", function()
+    need()
+    mpi.check_failure(launch, kind, "abort", { "sh", "-c", 'trap "" ALRM TERM USR2; exec "$@"', "sh" })
+  end)
+end
+
+check_failures(mpi.measure, { "-mpi", "openmpi" }, "openmpi")
+check_failures(mpi.measure, { "-mpi", "mpich" }, "mpich")
+
+it("an abort in the protocol of PMIx 3 keeps all counts", function()
+  need()
+  local older = { "env", "-u", "PMIX_SERVER_URI41", "-u", "PMIX_SERVER_URI4" }
+  mpi.check_failure(mpi.measure, "openmpi", "abort=-56", older)
+end)
+
 describe("on MPICH", function()
   local stencil = mpi.stencil "mpich"
 
@@ -40,26 +67,16 @@ describe("on MPICH", function()
     assert.same({ 64 * 100003, 64 }, { #run.err, #job.results[1].columns })
   end)
 
-  for how, status in pairs { exit = 7, crash = 137, late = 5 } do
-    it(("a rank's status %d is the job's, and the other's counts are kept"):format(status), function()
-      need()
-      local job, run = mpi.measure { "-mpi", "mpich", "-np", 2, "-g", "OS", stencil, 10, 1, how, 1 }
-      assert.same({ status, 2 }, { run.status, #job.results[1].columns })
-    end)
-  end
+  it("a failure after MPI_Finalize gives its status", function()
+    need()
+    local job, run = mpi.measure { "-mpi", "mpich", "-np", 2, "-g", "OS", stencil, 10, 1, "late", 1 }
+    assert.same({ 5, 2 }, { run.status, #job.results[1].columns })
+  end)
 
   it("the ranks have no blocked signal", function()
     local _, run =
       mpi.measure { "-mpi", "mpich", "-np", 1, "-g", "OS", "grep", "SigBlk", "/proc/self/status" }
     assert.matches("^SigBlk:\t0+\n$", run.out)
-  end)
-
-  it("MPI_Abort gives its code", function()
-    need()
-    assert.equal(
-      9,
-      select(2, mpi.measure { "-mpi", "mpich", "-np", 2, "-g", "OS", stencil, 10, 1, "abort", 1 }).status
-    )
   end)
 
   it("Ctrl-C ends the job, and the counts are kept", function()
@@ -124,13 +141,11 @@ for _, kind in ipairs { "openmpi", "mpich" } do
       contains(run.err, "rank 1 on nodeb: 1 rank of 2 threads would need 2 CPUs, but the node has 1")
     end)
 
-    it("a failure on one host keeps the counts of the other", function()
-      local job, run = measure { "-nperdomain", "S:1", "-g", "OS", mpi.stencil(kind), 10, 1, "exit", 1 }
-      assert.same(
-        { 7, "nodea", "nodeb" },
-        { run.status, job.results[1].columns[1].host, job.results[1].columns[2].host }
-      )
-    end)
+    for _, how in ipairs { "exit", "abort" } do
+      it(("a failure by %s on one host keeps the counts of the other"):format(how), function()
+        mpi.check_failure(function(words) return measure(words, "nodea:1\nnodeb:1") end, kind, how)
+      end)
+    end
   end)
 end
 
@@ -182,6 +197,9 @@ describe("on Slurm", function()
     }
     assert.same({ 7, 2 }, { run.status, job and #job.results[1].columns }, run.err)
   end)
+
+  check_failures(measure, srun, "openmpi")
+  check_failures(measure, { "-mpi", "slurm", "--mpiopts", "--mpi=pmi2" }, "mpich", "leave") -- Slurm lets that pass
 
   it("Ctrl-C ends the job", function()
     local _, run =

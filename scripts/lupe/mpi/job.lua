@@ -15,6 +15,7 @@ local now = core.system.now
 
 local GRACE = 1 -- seconds for the other ranks to end by themselves
 local PATIENCE = 5 -- seconds of silence after which the next, harder step is taken
+local REPEATS, REPEAT_PAUSE = 8, 0.3 -- a rank kills its program at the third signal in quick succession
 local PAUSE = 0.05
 local SIGINT, SIGKILL, SIGTERM = 2, 9, 15
 
@@ -24,30 +25,39 @@ local SIGINT, SIGKILL, SIGTERM = 2, 9, 15
 ---@param state { pid: integer, heard: number, complete?: boolean, stopping?: boolean }
 ---@return fun(interruption?: integer)
 local function ender(launcher, state)
-  local signals, step, since = { launcher.stop, launcher.finish, launcher.finish, SIGKILL }, 0, nil
+  local steps = { { signal = launcher.stop, after = GRACE } } -- `after` is in seconds since the step before
+  for i = 1, REPEATS do
+    steps[i + 1] = { signal = launcher.stop, after = i == 1 and PATIENCE or REPEAT_PAUSE }
+  end
+  local finish, taken, since = #steps + 1, 0, nil
+  for _, signal in ipairs { launcher.finish, launcher.finish, SIGKILL } do
+    steps[#steps + 1] = { signal = signal, after = PATIENCE }
+  end
   return function(interruption)
     since = since or now()
     -- The launcher has had any other signal itself. At a second one it would leave its ranks behind.
     if interruption and interruption ~= SIGINT and launcher.finish == SIGTERM then
-      step = math.max(step, 2)
+      taken = math.max(taken, finish)
     end
-    if state.complete and step < 2 then
-      step = 2
-    elseif step == 0 and (interruption or now() > since + GRACE) then
-      step = 1
-    elseif step > 0 and now() > math.max(since, state.heard) + PATIENCE then
-      step = math.min(step + 1, #signals)
+    local next_step = math.min(taken + 1, #steps)
+    local after = steps[next_step].after
+    if state.complete and taken < finish then
+      taken = finish
+    elseif taken == 0 and interruption then
+      taken = 1
+    elseif now() > (after == PATIENCE and math.max(since, state.heard) or since) + after then
+      taken = next_step
     else
       return
     end
     since, state.stopping = now(), true
-    core.process.send(state.pid, signals[step])
+    core.process.send(state.pid, steps[taken].signal)
   end
 end
 
 ---Tells the rank that failed from those that were ended for it, by Lupe or by the launcher's SIGTERM.
 ---@param job lupe.JobOutcome
----@param part lupe.RankPart One with a status other than 0.
+---@param part lupe.RankPart One with a fault, or a status other than 0.
 ---@param stopping? boolean
 local function assign_blame(job, part, stopping)
   local earlier, terminated = job.failed, 128 + SIGTERM
@@ -70,7 +80,7 @@ return function(launch, launcher, token, size)
   local receive = wire.receiver(token, require("lupe.errors").tell, function(rank, message)
     local part = require("lupe.mpi.parts").unpack(message, shapes)
     part.rank, job.parts[#job.parts + 1] = rank, part
-    if part.exit ~= 0 then assign_blame(job, part, state.stopping) end
+    if part.exit ~= 0 or part.fault then assign_blame(job, part, state.stopping) end
     state.heard, state.complete = now(), #job.parts >= size
   end)
   local pipe, writer = core.pipe.open()

@@ -10,6 +10,7 @@ local parts = {}
 ---@field host string
 ---@field exit? integer
 ---@field stopped? boolean It was ended because another rank failed.
+---@field fault? "aborted"|"unfinished" It asked for the job's end, with `exit`, or ended well without MPI_Finalize.
 ---@field failure? string Why its program never ran.
 ---@field hint? string
 ---@field room? lupe.Room Its answer, if it was asked for its host's room.

@@ -28,6 +28,21 @@ local function options_of(orders)
   return options
 end
 
+---A launcher kills every rank, results and all, when it hears of an abort or loses a connection. So the program
+---talks to it through this process. Where that cannot be set up, it talks to it directly.
+---@param env table<string, string|number|boolean> Gets the variables that lead the program here.
+local function stand_between(env)
+  local descriptor, server, port = tonumber(os.getenv "PMI_FD"), nil, nil
+  if descriptor then core.pmi.stand_between(descriptor) end
+  for setting in (require("lupe.files").read "/proc/self/environ" or ""):gmatch "%Z+" do
+    local name, head, address = setting:match "^(PMIX_SERVER_URI%d*)=([^;]*;tcp4://)([%d.]+:%d+)$"
+    if name and not server then
+      server, port = address, core.pmi.listen_for(address:match "(.*):(.*)")
+    end
+    if port and address == server then env[name] = head .. "127.0.0.1:" .. port end
+  end
+end
+
 ---@param options lupe.MpiOptions
 ---@param place integer From 0.
 ---@param neighbours integer With this rank.
@@ -42,6 +57,7 @@ local function run_program(options, place, neighbours)
     local exit = command.run(launch, { wrapper = true }).status
     return { exit = exit, cpus = cpus, notices = notices, command = options.run }
   end
+  stand_between(env)
   local request = { run = options.run, env = env, cpus = cpus, wrapper = true, quiet = true, unpack(options) }
   request.skip, request.source, request.markers = options.skip, options.source, options.markers
   return require("lupe.mpi.parts").pack(require "lupe.measure"(request))
@@ -61,6 +77,7 @@ return function(words)
     )
   end
   core.process.end_with_parent() -- a launcher that is killed leaves its ranks running
+  core.process.kill_at_insistence(launcher.stop)
   core.process.block(SIGINT, false) -- it was blocked for the launcher alone
   -- From here on, signals end the program and not this process.
   local vigil = errors.must("watch for signals", core.vigil.open())
@@ -72,11 +89,17 @@ return function(words)
     local problem = errors.is(message) and message or {}
     message = { exit = problem.status or OWN_FAILURE, failure = errors.cause(message), hint = problem.hint }
   end
+  local unfinished, abort_status = core.pmi.overheard()
+  if abort_status then
+    message.exit, message.fault = abort_status, "aborted"
+  elseif unfinished and message.exit == 0 and not (launcher.lenient and launcher.lenient()) then
+    message.fault = "unfinished"
+  end
   message.host = core.system.identity().host
   wire.send(orders.token[1], rank --[[@as integer]], message)
   -- Once a rank has failed, a launcher may kill the others and their results. So it learns of that last.
   local deadline = core.system.now() + LONGEST_HOLD
-  while message.exit ~= 0 and core.system.now() < deadline do
+  while (message.exit ~= 0 or message.fault) and core.system.now() < deadline do
     if select(2, vigil:wait(1)) == launcher.finish then break end
   end
   vigil:close()

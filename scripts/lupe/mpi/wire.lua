@@ -8,7 +8,7 @@ local wire = {}
 -- A frame is written whole, and its size divides that of any launcher's reads, so no other output gets into it.
 local FRAME = 512
 local START, RETURN = "\30", 13
-local DRAIN_PAUSE, DRAIN_PAUSES = 0.001, 500
+local DRAIN_PAUSE, DRAIN_PAUSES = 0.001, 20000
 
 -- What launchers put before a line when asked to: Open MPI's tags and times, Hydra's ranks, and Slurm's labels.
 local LABELS = { "^[%w :]*%[[%w@,%-]+%][%[%]%d,]*<stderr>: ?$", "^%[%d+%] $", "^ *%d+: $" }

@@ -25,6 +25,7 @@ return {
       tonumber(os.getenv "OMPI_COMM_WORLD_LOCAL_RANK"),
       tonumber(os.getenv "OMPI_COMM_WORLD_LOCAL_SIZE")
   end,
+  lenient = function() return (os.getenv "OMPI_MCA_orte_allowed_exit_without_sync" or ""):find "^[1ty]" end,
   stop = 14, -- SIGALRM
   finish = 15, -- SIGTERM
 }
