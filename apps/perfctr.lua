@@ -102,7 +102,7 @@ return {
     end
     if options.cudagroup or options.gpus then options.group = lupe.gpu.add_groups(options) end
     local request = options.group
-      or lupe.errors.raise("no group is given", "Name one with -g; -a lists them.")
+      or lupe.errors.raise("no group is given", "Name one with -g, before the command; -a lists them.")
     if options.explain then
       for i, name in ipairs(request) do
         print((i > 1 and "\n" or "") .. tostring(lupe.group.find(name)))

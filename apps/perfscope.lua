@@ -53,7 +53,7 @@ return {
       return 0
     end
     local request = options.group
-      or lupe.errors.raise("no group is given", "Name one with -g; -a lists them.")
+      or lupe.errors.raise("no group is given", "Name one with -g, before the command; -a lists them.")
     lupe.formats.output(options, { svg = tostring, html = tostring, txt = tostring }) -- refuses a bad name now
     request.run, request.source, request.wrapper = command[1] and command, options.source, true
     request.cpus = options.pin and lupe.cpus(options.pin, { logical = tool.likwid })

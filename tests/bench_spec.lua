@@ -331,6 +331,11 @@ describe("a kernel of the user's", function()
     assert.same({ 1024, 2048 }, { flops "k.x = k.x + 1", flops "k.x = k.x * k.x + 1" })
   end)
 
+  it("may have its suffix in capitals", function()
+    local file = support.write(support.folder() .. "/K.LUA", support.read "scripts/kernels/sum.lua")
+    assert.equal(512, result({ file, "--size", "4KiB", "-i", 1 }).counts.flops)
+  end)
+
   it("is refused with its file and line", function()
     for content, message in pairs {
       ['return {\nstreams = { "a" },\nbody = function(k)\nk.b = 1 end }'] = "k.lua:4: unknown stream 'b'",

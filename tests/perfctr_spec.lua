@@ -115,6 +115,17 @@ describe("lupe perfctr", function()
     end)
   end
 
+  it("explains a command that was meant for a shell, or for perfctr", function()
+    for word, hint in pairs {
+      ["A=1"] = "env NAME=VALUE",
+      ["A=/b"] = "env NAME=VALUE",
+      ["./a.out 100"] = "no shell splits them",
+    } do
+      support.contains(support.lupe({ "perfctr", "-g", "OS", word }).err, hint)
+    end
+    support.contains(support.lupe({ "/bin/true" }).err, "`lupe perfctr -g GROUP /bin/true` measures it")
+  end)
+
   it("needs a command, and each option its value", function()
     support.contains(support.lupe({ "perfctr", "-g", "OS" }).err, "no command is given")
     support.contains(support.lupe({ "perfctr", "-g" }).err, "-g needs a value")

@@ -49,7 +49,10 @@ function code.refuse(path, problem)
   local number, message = problem:match "^.-:(%d+): (.*)"
   if not number then return errors.raise(problem, nil, { where = false }) end
   local text, line, hint = text_of("@" .. path) or "", "", nil
-  if text:find "%z" then
+  if text:find "^\127ELF" then
+    local measuring = ("`lupe perfctr -g GROUP %s` measures it."):format(path)
+    errors.raise(path .. " is a compiled program, not Lua", measuring, { where = false })
+  elseif text:find "%z" then
     errors.raise(path .. " is not UTF-8 text", "Save it as UTF-8.", { where = false })
   end
   local next_line = (text .. "\n"):gmatch "(.-)\n"

@@ -24,13 +24,20 @@ local function is_executable(path)
   return core.system.may(path, "execute")
 end
 
+---What to say of a name that only a shell would understand.
+---@param name string
+---@return string?
+local function shell_hint(name)
+  if name:find "^[%a_][%w_]*=" then return "No shell sets variables here: write `env NAME=VALUE PROGRAM`." end
+  return name:find " " and "Give the program and each argument as a word of its own: no shell splits them."
+end
+
 ---@param name string
 ---@param problem? string
 ---@param errno? integer
 local function cannot_run(name, problem, errno)
   local hint = errno == ENOENT
-      and files.exists(name)
-      and "The interpreter or loader that it names is missing."
+      and (files.exists(name) and "The interpreter or loader that it names is missing." or shell_hint(name))
     or nil
   errors.raise(
     ("cannot run %s: %s"):format(name, problem),
@@ -69,7 +76,7 @@ local function find(name, search)
   end
   if refused then cannot_run(refused, "Permission denied") end
   local hint = core.system.kind(name) == "file" and ("Write ./%s for the file in this folder."):format(name)
-    or name:find " " and "Give the program and each argument as a word of its own: no shell splits them."
+    or shell_hint(name)
   return errors.raise(("%s: command not found"):format(name), hint or nil, { status = NOT_FOUND })
 end
 

@@ -253,8 +253,8 @@ end
 function kernels.find(wanted, form, search)
   search = search or {}
   local suffixes = form and "_" .. form:lower():gsub("^_", "") or ""
-  if type(wanted) == "table" or tostring(wanted):find "%.lua$" then
-    local family = type(wanted) == "string" and wanted:match "([^/]*)%.lua$" or "kernel"
+  if type(wanted) == "table" or tostring(wanted):lower():find "%.lua$" then
+    local family = type(wanted) == "string" and wanted:match "([^/]*)%.%a+$" or "kernel"
     local description = type(wanted) == "string" and read_description(wanted)
       or checked(wanted --[[@as table]])
     return compile(family, description, family .. suffixes, search)
