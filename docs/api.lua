@@ -30,7 +30,7 @@ local function put_fields(fields)
   local lines = { "| Field | Type | Meaning |\n|---|---|---|" }
   for i, field in ipairs(fields) do
     local kind, about = type_text(field.type):gsub("|", "\\|"), field.about:gsub("|", "\\|")
-    lines[i + 1] = ("| `%s` | %s | %s |"):format(field.name, kind, about)
+    lines[i + 1] = ("| `%s` | %s | %s |"):format(field.name:gsub("|", "\\|"), kind, about)
   end
   if fields[1] then put(table.concat(lines, "\n")) end
 end

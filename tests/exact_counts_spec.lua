@@ -110,9 +110,9 @@ describe("a program without libc", function()
 end)
 
 describe("AVX-512", function()
-  before_each(function()
-    if not exact.cpu_has "avx512vl" then pending "this CPU has no AVX-512" end
-  end)
+  if not exact.cpu_has "avx512vl" then
+    return it("is counted", function() pending "this CPU has no AVX-512" end)
+  end
 
   it("counts the full width, and the active lanes apart", function()
     local kinds = { "flops_dp", "flops_sp", "flops_dp_active", "flops_sp_active", "fp_dp_512" }

@@ -206,7 +206,7 @@ describe("lupe groups --check", function()
       ["zen3/L2CACHE.txt"] = "reads FIXC1,",
       ["zen3/L3CACHE.txt"] = "reads FIXC1,",
     }
-    local checked = 0
+    local checked, has_smt = 0, support.read "/sys/devices/system/cpu/smt/active" == "1\n"
     for _, folder in ipairs(files.list(INSTALLED)) do
       for _, name in ipairs(files.list(INSTALLED .. folder)) do
         local path = folder .. "/" .. name
@@ -216,7 +216,10 @@ describe("lupe groups --check", function()
         for _, problem in ipairs(problems) do
           support.contains(problem, fault)
         end
-        if not folder:find "gpu" then assert.is_true(#likwid_groups.load(INSTALLED .. path).counts > 0) end
+        if not folder:find "gpu" then
+          local loaded, group = pcall(likwid_groups.load, INSTALLED .. path)
+          assert(loaded and #group.counts > 0 or has_smt and tostring(group):find "SMT switched off", path)
+        end
         checked = checked + 1
       end
     end

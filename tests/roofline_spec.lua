@@ -123,7 +123,7 @@ describe("lupe roofline", function()
       local run = { lupe.paths.prefix .. "/tests/model/scenes", "triad", 1e6, 8 }
       io.write(require("lupe.roofline.views").json(lupe.roofline { run = run, ceilings = limits, quiet = true }))]]
     local document = cjson.decode(out)
-    if support.read "/sys/bus/event_source/devices/cpu/type" then return pending "this machine has a PMU" end
+
     assert.equal("model", document.traffic_source)
     for _, point in ipairs(document.points) do
       assert.near(1 / 16, point.intensity.L2, 0.002)
