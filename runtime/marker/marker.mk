@@ -47,7 +47,7 @@ build/obj/markers.member.o: $(MARKER_OBJECTS)
 build/obj/lupe.member.o: $(HOSTED_OBJECTS)
 build/obj/likwid.member.o: $(HOSTED_OBJECTS) $(PERFMON_OBJECTS) build/obj/runtime/marker/board.o
 $(patsubst %,build/obj/%.member.o,markers lupe likwid):
-	$(CC) -r -nostdlib -o $@ $^ && objcopy --localize-hidden $@
+	$(CC) -r -nostdlib -o $@ $^ && $$($(CC) -print-prog-name=objcopy) --localize-hidden $@
 
 build/lib/liblupe.a: build/obj/markers.member.o build/obj/lupe.member.o
 $(LIKWID_TREE)/lib/liblikwid.a: build/obj/markers.member.o build/obj/likwid.member.o

@@ -79,8 +79,12 @@ function machine.processor()
       and ("%s-%d-%X-%X"):format(vendor, family, model, tonumber(field "stepping") or 0)
     or machine.read "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1"
     or "unknown"
-  processor =
-    { key = key, name = field "model name" or key, virtual = info:find(" hypervisor", 1, true) ~= nil }
+  local name = field "model name"
+  if key:find "^0x%x+$" then -- Arm's kernel has no names
+    local families = require "lupe.families"
+    name = families.find(key) ~= families.find "generic" and families.find(key).name or name
+  end
+  processor = { key = key, name = name or key, virtual = info:find(" hypervisor", 1, true) ~= nil }
   return processor
 end
 

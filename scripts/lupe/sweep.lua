@@ -145,7 +145,7 @@ local function flushes_of(topology, node)
   local reach, by_cache, flushes = {}, {}, {}
   for _, cache in ipairs(topology.caches) do
     for _, id in ipairs(cache.cpus) do
-      reach[id] = (reach[id] or 0) + cache.size
+      reach[id] = (reach[id] or 0) + (cache.size or 0)
     end
   end
   for _, cpu in ipairs(topology.cpus) do

@@ -47,7 +47,7 @@ local topology = {}
 ---@class lupe.Cache
 ---@field level integer
 ---@field type "data"|"unified"|"instruction"
----@field size integer In bytes.
+---@field size? integer In bytes. The firmware of some Arm machines does not give it.
 ---@field line_size? integer
 ---@field ways? integer
 ---@field sets? integer
@@ -193,10 +193,10 @@ local function caches_of(levels, separate, ask_cpu)
       caches[#caches + 1] = {
         level = object.level,
         type = object.unified and "unified" or separate,
-        size = object.size,
+        size = object.size > 0 and object.size or nil,
         line_size = lines and object.line_size,
         ways = ways,
-        sets = lines and ways and lines % ways == 0 and lines / ways or nil,
+        sets = lines and ways and lines > 0 and lines % ways == 0 and lines / ways or nil,
         inclusive = inclusive,
         cpus = object.cpus,
       }

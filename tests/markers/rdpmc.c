@@ -7,10 +7,11 @@
 #include <stdlib.h>
 #include <ucontext.h>
 
+struct marked_process marked;
+
 #ifdef __x86_64__
 enum { UNLIKELY_COUNTER = 0x7000 }; // so that the instruction faults on a real PMU too
 
-struct marked_process marked;
 static struct perf_event_mmap_page pages[2];
 static uint64_t counters[2];
 static int faults, reschedule_at;

@@ -1,5 +1,6 @@
 -- Lupe, built for AArch64, counts through a real kernel's PMU driver. QEMU emulates a Neoverse N1 with six counters,
 -- and counts exactly one cycle for each instruction.
+local aarch64 = require "support.aarch64"
 local cjson = require "cjson"
 local support = require "support"
 
@@ -19,23 +20,11 @@ local function about(loop, count, start)
 end
 
 describe("under QEMU", function()
-  setup(function()
-    local built = support.run({ "make", "-s", "-j2", "aarch64-guest" }, { timeout = 600 })
-    assert.equal(0, built.status, built.err)
-    local machine = "qemu-system-aarch64 -M virt -cpu neoverse-n1 -smp 2 -m 512 -icount shift=0,sleep=off -nic none"
-      .. " -display none -serial stdio -no-reboot -kernel build/aarch64/debian/kernel -initrd build/aarch64/initrd"
-    local argv = {}
-    for word in machine:gmatch "%S+" do
-      argv[#argv + 1] = word
-    end
-    table.move({ "-append", "console=ttyAMA0 quiet panic=-1" }, 1, 2, #argv + 1, argv)
-    local run = support.run(argv, { timeout = 600 })
-    for record in run.out:gmatch "CASE ([^\r\n]*)" do
-      local case = cjson.decode(record)
-      cases[case.name] = case
-    end
-    assert(cases["level 0, whole CPUs"], run.out .. run.err)
-  end)
+  local obstacle = aarch64.obstacle()
+  if obstacle then
+    return it("counts", function() pending(obstacle) end)
+  end
+  lazy_setup(function() cases = aarch64.run("counters.lua", "-icount shift=0,sleep=off") end)
 
   it("counts the instructions of a loop", function()
     local short, long = entry "short", entry "long"
@@ -60,6 +49,14 @@ describe("under QEMU", function()
     about(2e6, pinned.columns[1].counts.instructions, 4e5)
     about(4e6, pinned.columns[2].counts.instructions)
     assert.is_nil(pinned.total.quality)
+  end)
+
+  it("counts each thread's part of a marker region", function()
+    for _, column in ipairs(document("marked").results[2].columns) do
+      assert.equal(3, column.calls)
+      about(6e6, column.counts.instructions, 1e4)
+    end
+    assert.equal(6, document("marked").results[2].total.calls)
   end)
 
   it("packs twelve events into two groups, and scales them", function()

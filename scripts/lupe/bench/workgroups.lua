@@ -193,7 +193,7 @@ function workgroups.levels(list, topology)
   local listed, capacities, levels = cpus.set(list), {}, {}
   for _, cache in ipairs((topology or workgroups.topology()).caches) do
     for _, id in ipairs(cache.cpus) do
-      if listed[id] and cache.size > 0 then
+      if listed[id] and cache.size then
         capacities[cache.level] = (capacities[cache.level] or 0) + cache.size
         break
       end

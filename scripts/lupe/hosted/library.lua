@@ -28,7 +28,7 @@ function library.topology()
   end
   for _, cache in ipairs(machine.caches) do
     add(cache.level, cache.type == "unified" and 1 or 0, cache.inclusive and 1 or 0, cache.line_size or 0)
-    add(cache.ways or 0, cache.sets or 0, cache.cpus[1] or 0, #cache.cpus, cache.size)
+    add(cache.ways or 0, cache.sets or 0, cache.cpus[1] or 0, #cache.cpus, cache.size or 0)
   end
   return fields, machine.name
 end

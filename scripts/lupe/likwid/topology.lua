@@ -11,6 +11,7 @@ local COLUMNS = { "HWThread", "Thread", "Core", "Die", "Socket", "Available" }
 ---@param cache lupe.Cache
 ---@return string
 local function cache_size(cache)
+  if not cache.size then return "-" end
   if cache.size < 2 ^ 20 then return ("%g kB"):format(cache.size / 2 ^ 10) end
   return ("%g MB"):format(cache.size / 2 ^ 20)
 end
@@ -58,7 +59,7 @@ local function cache_blocks(machine, detail)
     place[cpu.id] = index
   end
   for _, cache in ipairs(machine.caches) do
-    local key = cache.level .. " " .. cache.size
+    local key = cache.level .. " " .. (cache.size or "")
     if not groups[key] then
       local block = {
         name = "Cache Topology L" .. cache.level,

@@ -74,7 +74,7 @@ local function caches_by_cpu(topology)
     by_cpu[cpu.id] = {}
   end
   for _, cache in ipairs(topology.caches) do
-    for _, cpu in ipairs(cache.size > 0 and cache.cpus or {}) do
+    for _, cpu in ipairs(cache.size and cache.cpus or {}) do
       if by_cpu[cpu] then by_cpu[cpu][cache.level] = cache end
     end
   end

@@ -11,6 +11,7 @@ local exact = {
 }
 
 local ENOENT = 2
+local ONLY_X86 = "the exact source is available on x86-64 only"
 local OTHER_SOURCES = "The hardware source (--source hardware) can count it where the machine has a PMU, "
   .. "and the kernel source (-g OS) anywhere."
 
@@ -20,7 +21,7 @@ function exact.offers(name, context)
   if not core.tally.kinds[name] or core.tally.modelled[name] then return false end
   local is_x86 = jit.arch == "x64"
   if context.key then is_x86 = require("lupe.families").is_x86(context.key) end
-  if not is_x86 then return false, { reason = "the exact source is available on x86-64 only" } end
+  if not is_x86 then return false, { reason = ONLY_X86 } end
   local counted = context.in_process and core.tally.translated_kinds()
   if counted and not counted[name] then
     return false, { reason = ("the measurement that this process runs under does not count %s"):format(name) }
@@ -129,6 +130,7 @@ end
 function exact.mark(request, orders) return require "lupe.markers.kinds"(request, orders) end
 
 function exact.reexecute(path, argv)
+  if jit.arch ~= "x64" then require("lupe.errors").raise(ONLY_X86) end
   local launch = { path = path, argv = argv, env = {} }
   wrap(launch, "")
   require("lupe.command").replace(launch)

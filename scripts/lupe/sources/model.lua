@@ -15,10 +15,12 @@ local model = {
 local OF_THIRD_LEVEL = { l3_requests = true, l3_misses = true, l3_load_bytes = true, l3_evict_bytes = true }
 
 function model.offers(name, context)
+  if jit.arch ~= "x64" and core.tally.kinds[name] then
+    return false, { reason = "the model source is available on x86-64 only" }
+  end
   if not core.tally.modelled[name] then
     return not context.explaining and exact.offers(name, context) == true
   end
-  if jit.arch ~= "x64" then return false, { reason = "the model source is available on x86-64 only" } end
   if context.explaining or context.key or context.in_process then return true end
   local machine, problem = require("lupe.model.machine").find(context.machine)
   if not machine then

@@ -50,7 +50,8 @@ local function layers_of(machine, cache_label)
     end
     add(
       cache.cpus,
-      cache_label and cache_label(cache) or ("L%d %s"):format(level, text.bytes(cache.size)),
+      cache_label and cache_label(cache)
+        or "L" .. level .. (cache.size and " " .. text.bytes(cache.size) or ""),
       "cache"
     )
   end

@@ -111,7 +111,7 @@ local function caches(machine, each)
   }
   for _, cache in ipairs(all_caches(machine)) do
     local name = ("L%d%s"):format(cache.level, cache.type == "unified" and "" or cache.type:sub(1, 1))
-    local key = each and cache or table.concat({ name, cache.size, cache.ways or 0, #cache.cpus }, " ")
+    local key = each and cache or table.concat({ name, cache.size or 0, cache.ways or 0, #cache.cpus }, " ")
     local row = by_key[key]
     if not row then
       row = { name, size(cache.size), cache.ways or false, cache.sets or false, cache.line_size or false }

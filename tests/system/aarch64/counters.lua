@@ -1,16 +1,11 @@
--- Runs inside the emulated machine. Each case prints one line: its name, status and output, as JSON.
+-- What tests/system/qemu.lua runs inside the emulated machine.
 local lupe = require "lupe"
 
-local function case(name, words, as_user)
-  local argv = as_user and { "/loop", "-u", "/lupe/bin/lupe" } or { "/lupe/bin/lupe" }
-  local launch = lupe.command.resolve(table.move(words, 1, #words, #argv + 1, argv))
-  launch.stdout, launch.stderr = assert(io.open("/out", "w")), assert(io.open("/err", "w"))
-  local status = lupe.command.run(launch).status
-  local record = { name = name, status = status, out = lupe.files.read "/out", err = lupe.files.read "/err" }
-  print("CASE " .. lupe.json.encode(record):gsub("\n%s*", " "))
-end
+local case = dofile "/case.lua"
 
-local function perfctr(name, words, as_user) case(name, { "perfctr", "--json", unpack(words) }, as_user) end
+local function perfctr(name, words, as_user)
+  case(name, { "perfctr", "--json", unpack(words) }, as_user and { "/loop", "-u", "/lupe/bin/lupe" })
+end
 
 local function set_paranoid(level) lupe.files.write("/proc/sys/kernel/perf_event_paranoid", level) end
 
@@ -25,6 +20,7 @@ perfctr("short", { "-g", "instructions,cycles", "/loop", 1e6 })
 perfctr("long", { "-g", "instructions,cycles", "/loop", 11e6 })
 perfctr("threads", { "-g", "instructions", "--per-thread", "/loop", 1e6, 2e6, 3e6 })
 perfctr("pinned", { "-g", "instructions", "-C", "0,1", "/loop", 1e6, 2e6 })
+perfctr("marked", { "-g", "instructions", "-C", "0,1", "-m", "/marked" })
 perfctr("multiplexed", { "-g", "/MANY.lua", "/loop", 2e8 })
 perfctr("whole CPUs", { "-g", "instructions", "-C", "1", "--system-wide", "/loop", 1e7 })
 -- The emulator runs one CPU at a time, and for long, so a sample of the other would come late.
@@ -40,3 +36,4 @@ perfctr("level 2", { "-g", "instructions", "--per-thread", "/loop", 1e6, 2e6 }, 
 perfctr("level 2, whole CPUs", { "-g", "instructions", "-S", "10ms" }, true)
 set_paranoid "0"
 perfctr("level 0, whole CPUs", { "-g", "instructions", "-S", "10ms" }, true)
+print "FINISHED"
