@@ -88,14 +88,14 @@ function mpi.check_failure(measure, kind, how, through)
   assert.equal("", support.run({ "sh", "-c", 'grep -lsxzF "$0" /proc/[0-9]*/environ', mark }).out)
 end
 
--- Starts a job in a process group of its own, sends that SIGINT as a terminal would once the stencil sleeps, and
--- prints the status and whether any stencil still runs. These words go before the command.
+-- Starts a job in a process group of its own, sends that SIGINT (or $MPI_TEST_SIGNAL) as a terminal would once the
+-- stencil sleeps, and prints the status and whether any stencil still runs. These words go before the command.
 mpi.interrupting = {
   "bash",
   "-c",
   [[set -m; log=$(mktemp); export MPI_TEST_MARK=$$; "$@" >"$log" & job=$!
   until grep -q sleeping "$log" || ! kill -0 $job; do sleep 0.05; done
-  kill -INT -- -$job; wait $job; echo "status $?"; rm "$log"
+  kill -${MPI_TEST_SIGNAL:-INT} -- -$job; wait $job; echo "status $?"; rm "$log"
   for pid in $(pgrep '^stencil'); do grep -qsz "^MPI_TEST_MARK=$$\$" /proc/$pid/environ && echo "left $pid"; done; true]],
   "bash",
 }

@@ -50,6 +50,22 @@ it("an abort in the protocol of PMIx 3 keeps all counts", function()
   mpi.check_failure(mpi.measure, "openmpi", "abort=-56", older)
 end)
 
+for _, kind in ipairs { "openmpi", "mpich" } do
+  for name, status in pairs { HUP = 129, INT = 130, TERM = 143 } do
+    it(("SIG%s ends a job of %s, and the counts are kept"):format(name, kind), function()
+      need()
+      local words = { "-mpi", kind, "-np", 2, "-g", "OS", mpi.stencil(kind), 10, 1, "sleep", 0 }
+      local job, run =
+        mpi.measure(words, { through = mpi.interrupting, env = mpi.env { MPI_TEST_SIGNAL = name } })
+      assert.same(
+        { ("status %d\n"):format(status), 2 },
+        { run.out, job and #job.results[1].columns },
+        run.err
+      )
+    end)
+  end
+end
+
 describe("on MPICH", function()
   local stencil = mpi.stencil "mpich"
 
@@ -77,13 +93,6 @@ describe("on MPICH", function()
     local _, run =
       mpi.measure { "-mpi", "mpich", "-np", 1, "-g", "OS", "grep", "SigBlk", "/proc/self/status" }
     assert.matches("^SigBlk:\t0+\n$", run.out)
-  end)
-
-  it("Ctrl-C ends the job, and the counts are kept", function()
-    need()
-    local words = { "-mpi", "mpich", "-np", 2, "-g", "OS", stencil, 10, 1, "sleep", 0 }
-    local job, run = mpi.measure(words, { through = mpi.interrupting })
-    assert.same({ "status 130\n", 2 }, { run.out, #job.results[1].columns })
   end)
 end)
 
@@ -201,9 +210,9 @@ describe("on Slurm", function()
   check_failures(measure, srun, "openmpi")
   check_failures(measure, { "-mpi", "slurm", "--mpiopts", "--mpi=pmi2" }, "mpich", "leave") -- Slurm lets that pass
 
-  it("Ctrl-C ends the job", function()
-    local _, run =
+  it("Ctrl-C ends the job, and the counts are kept", function()
+    local job, run =
       measure(joined(srun, { "-np", 2, "-g", "OS", stencil, 10, 1, "sleep", 0 }), mpi.interrupting)
-    assert.equal("status 130\n", run.out, run.err)
+    assert.same({ "status 130\n", 2 }, { run.out, job and #job.results[1].columns }, run.err)
   end)
 end)

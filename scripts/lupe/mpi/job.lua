@@ -17,7 +17,7 @@ local GRACE = 1 -- seconds for the other ranks to end by themselves
 local PATIENCE = 5 -- seconds of silence after which the next, harder step is taken
 local REPEATS, REPEAT_PAUSE = 8, 0.3 -- a rank kills its program at the third signal in quick succession
 local PAUSE = 0.05
-local SIGINT, SIGKILL, SIGTERM = 2, 9, 15
+local SIGHUP, SIGINT, SIGKILL, SIGTERM = 1, 2, 9, 15
 
 ---Gives the function that takes the next step towards the job's end, when its time has come: the programs are
 ---stopped, their results come in, and then the launcher is told to finish.
@@ -36,7 +36,7 @@ local function ender(launcher, state)
   return function(interruption)
     since = since or now()
     -- The launcher has had any other signal itself. At a second one it would leave its ranks behind.
-    if interruption and interruption ~= SIGINT and launcher.finish == SIGTERM then
+    if interruption and interruption ~= SIGINT and interruption ~= SIGHUP and launcher.finish == SIGTERM then
       taken = math.max(taken, finish)
     end
     local next_step = math.min(taken + 1, #steps)
@@ -95,7 +95,9 @@ return function(launch, launcher, token, size)
     return open and 0 or PAUSE
   end
   launch.stderr = writer
-  core.process.block(SIGINT, true) -- at Ctrl-C a launcher would kill the ranks before they could report
+  -- At Ctrl-C or a hang-up, a launcher would kill the ranks before they could report.
+  core.process.block(SIGINT, true)
+  core.process.block(SIGHUP, true)
   return errors.ensure(function()
     local outcome = command.run(
       launch,
@@ -112,5 +114,6 @@ return function(launch, launcher, token, size)
   end, function()
     pipe:close()
     core.process.block(SIGINT, false)
+    core.process.block(SIGHUP, false)
   end)
 end

@@ -7,7 +7,7 @@ local wire = require "lupe.mpi.wire"
 
 -- What the launcher starts in place of each rank: it pins and measures the program, and sends one message home.
 
-local OWN_FAILURE, SIGINT = 125, 2
+local OWN_FAILURE, SIGHUP, SIGINT = 125, 1, 2
 local LONGEST_HOLD = 60
 
 ---@param orders table<string, string[]>
@@ -78,7 +78,8 @@ return function(words)
   end
   core.process.end_with_parent() -- a launcher that is killed leaves its ranks running
   core.process.kill_at_insistence(launcher.stop)
-  core.process.block(SIGINT, false) -- it was blocked for the launcher alone
+  core.process.block(SIGINT, false) -- these were blocked for the launcher alone
+  core.process.block(SIGHUP, false)
   -- From here on, signals end the program and not this process.
   local vigil = errors.must("watch for signals", core.vigil.open())
   local done, message = pcall(function()
