@@ -19,7 +19,7 @@ local function page(name, tool, related)
   local lines = { ('.TH %s 1 "" "Lupe %s"\n.nh\n.ad l'):format(name:upper(), lupe.core.version) }
   local function section(title, text) lines[#lines + 1] = ".SH " .. title .. (text and "\n" .. text or "") end
   local function entry(term, text) lines[#lines + 1] = ".TP\n" .. term .. "\n" .. plain(text) end
-  local summary = tool.summary or tool.command
+  local summary = assert(tool.summary or tool.command)
   section("NAME", name .. " \\- " .. plain(summary):sub(3))
   section("SYNOPSIS", ("\\fB%s\\fR %s"):format(tool.command, plain(tool.usage or "[OPTIONS]")))
   section("DESCRIPTION", plain(summary .. ". " .. (tool.description or "")))

@@ -13,7 +13,7 @@ return function()
     table.insert(by_key[key].names, support.name)
   end
   table.sort(kinds, function(a, b)
-    if not a.support.source ~= not b.support.source then return not b.support.source end
+    if (not a.support.source) ~= not b.support.source then return not b.support.source end
     return a.names[1] < b.names[1]
   end)
   for i, kind in ipairs(kinds) do
