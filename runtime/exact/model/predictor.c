@@ -42,10 +42,12 @@ static uint16_t tag_of(uint64_t hash)
     return (uint16_t)(hash >> 36 | 1);
 }
 
-// Takes an idle entry in a longer table, or brings those that stand in the way closer to idleness.
+// Takes an idle entry in a longer table, or brings those that stand in the way closer to idleness. Now and
+// then it passes tables over, or two histories that share an entry would take it from each other for ever.
 static void try_longer_history(struct predictor *self, const uint64_t *hashes, int shortest, bool taken)
 {
-    for (int table = shortest; table < TAGGED_TABLES; table++) {
+    int passed_over = __builtin_ctzll(mix(++self->misses * 0x9e3779b97f4a7c15ULL) >> 40 | 1U << 8) / 2;
+    for (int table = shortest + passed_over; table < TAGGED_TABLES; table++) {
         struct tagged_entry *entry = entry_of(self, hashes, table);
         if (!entry->use) {
             *entry = (struct tagged_entry){tag_of(hashes[table]), (int8_t)(taken - 1), 0};

@@ -17,6 +17,7 @@ struct predictor {
     uint64_t history[HISTORY_WORDS]; // the latest outcome in the lowest bit
     uint64_t path;                   // of the latest indirect branches
     uint64_t settled;                // the branch and outcome of a loop whose passes change nothing any more
+    uint64_t misses;
     int8_t base[1 << BASE_BITS];
     struct tagged_entry tagged[TAGGED_TABLES][1 << TAGGED_BITS];
     uint32_t last_targets[1 << TARGET_BITS];
