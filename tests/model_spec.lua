@@ -111,6 +111,15 @@ describe("the model's traffic", function()
     close(71000, c.l1d_misses, 0.01)
   end)
 
+  it("is the same whether or not neighbouring accesses share a record", function()
+    for _, counts in ipairs { TRAFFIC, TRAFFIC .. ",split_accesses" } do
+      local c = model.play(counts, { "neighbours", 2e5, 1 })
+      close(7 * 64 * 2e5, c.l2_load_bytes, 0.001)
+      close(4 * 64 * 2e5, c.l2_evict_bytes, 0.001)
+      close(20 * 64 * 2e5, model.play(counts, { "butterflies", 2e5, 1 }).l2_load_bytes, 0.001)
+    end
+  end)
+
   it("takes another machine's line size, many ways, and any number of sets", function()
     local machine = model.machine { { 64, 4 }, { 1280, 20 }, { 33 * 1024, 11 }, line = 256 }
     local c = model.play("l1d_misses,l2_misses,mem_read_bytes", { "triad", 40000, 20 }, machine)

@@ -110,7 +110,7 @@ static enum operation operation_of(const ZydisDecodedInstruction *instruction)
     }
 }
 
-static uint16_t register_bit(ZydisRegister name)
+uint16_t register_bit(ZydisRegister name)
 {
     if (name < ZYDIS_REGISTER_AL || name > ZYDIS_REGISTER_R15)
         return 0;

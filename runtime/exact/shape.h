@@ -60,6 +60,9 @@ void shapes_clear(void);
 // SHAPE_NONE if the instruction is longer than `available`. `bytes` must have room for 16.
 uint32_t shape_of(const uint8_t *bytes, size_t available);
 
+// Zero unless it is a general register, or part of one.
+uint16_t register_bit(ZydisRegister name);
+
 // The address that a direct branch or a rip-relative operand names.
 uint64_t relative_target(const struct shape *shape, const uint8_t *bytes, uint64_t pc);
 

@@ -26,7 +26,7 @@ struct held_signal {
 
 // Where translated code writes for the model.
 struct log {
-    struct record *next;
+    struct record *next, *chain_start;
     uint64_t saved_cursor, saved_spare;
     struct modelled_thread *model;
 };

@@ -68,6 +68,33 @@ SCENE strided(void)
         __asm__ volatile("cmpq $0, (%0)" : : "r"((char *)a + i * stride) : "cc");
 }
 
+// Neighbouring accesses around the ends of lines. Each trip uses seven of its sixteen lines, and stores to
+// four.
+SCENE neighbours(void)
+{
+    for (size_t i = 0; i < size; i++) {
+        char *at = (char *)a + 1024 * i;
+        __asm__ volatile("cmpq $0, 56(%0); cmpq $0, 64(%0); movq $0, 56(%0)\n" // only the first is stored to
+                         "cmpq $0, 192(%0); cmpq $0, 184(%0); movq $0, 184(%0); movq $0, 192(%0)\n"
+                         "add $256, %0; cmpq $0, (%0); add $128, %0; cmpq $0, 8(%0)\n" // not neighbours
+                         "add $128, %0; xchg %0, %%rsp; push $0; push $0; pop %%rax; xchg %0, %%rsp"
+                         : "+r"(at)
+                         :
+                         : "rax", "cc", "memory");
+    }
+}
+
+// Loads ten lines of one set and then stores to them, as a step of a Fourier transform does.
+SCENE butterflies(void)
+{
+    for (size_t i = 0, count = size; i < count; i++)
+        __asm__ volatile(".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n cmpq $0, \\n * 4096(%0)\n.endr\n"
+                         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9\n movq $0, \\n * 4096(%0)\n.endr"
+                         :
+                         : "r"(a)
+                         : "cc", "memory");
+}
+
 SCENE huge(void)
 {
     madvise(a, size * parameter, MADV_HUGEPAGE);
@@ -210,10 +237,10 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {NAMED(triad),   NAMED(streaming), NAMED(strings),   NAMED(stencil),
-                  NAMED(blocked), NAMED(strided),   NAMED(huge),      NAMED(gather),
-                  NAMED(scatter), NAMED(displaced), NAMED(segmented), NAMED(periodic),
-                  NAMED(coin),    NAMED(indirect),  NAMED(sharing),   NAMED(relay)};
+    } scenes[] = {NAMED(triad),     NAMED(streaming),  NAMED(strings),    NAMED(stencil),  NAMED(blocked),
+                  NAMED(strided),   NAMED(huge),       NAMED(gather),     NAMED(scatter),  NAMED(displaced),
+                  NAMED(segmented), NAMED(periodic),   NAMED(coin),       NAMED(indirect), NAMED(sharing),
+                  NAMED(relay),     NAMED(neighbours), NAMED(butterflies)};
     for (size_t i = 0; count > 3 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(words[1], scenes[i].name) != 0)
             continue;

@@ -2,6 +2,9 @@
 //
 // Straight-line instructions form a run, which borrows two registers that they do not use: a cursor, and a
 // spare for addresses. It gives them back before its last instruction, which may therefore be of any kind.
+//
+// The runs that can only be reached through one another form a chain. They all start from the first one's
+// cursor, and save no register twice, so that none waits for what the one before it has stored.
 #include "log.h"
 
 #include "../x86.h"
@@ -26,7 +29,11 @@ static uint32_t probe_count;
 static struct {
     int last; // the run's last step
     uint8_t cursor, spare;
-    unsigned records, unchecked;
+    unsigned records, earlier_records; // of the chain, and of its runs before this one
+    unsigned unchecked;
+    bool is_chained;
+    uint16_t still_saved; // those of the two that the program has not used since
+    uint64_t joined;      // a bit for this step and each later one, if an earlier record stands for it
     uint16_t used_in_block;
     bool is_target[MAX_BLOCK_SITES];
 } run;
@@ -79,16 +86,31 @@ static void borrow(uint8_t **at, uint16_t taken)
 {
     // One that the block never uses is on no chain of its dependencies.
     uint16_t free = ~taken, idle = free & ~run.used_in_block;
+    const uint8_t last_cursor = run.cursor, last_spare = run.spare;
     uint8_t *names[] = {&run.cursor, &run.spare};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         *names[i] = 31 - __builtin_clz(idle ? idle : free);
         idle &= ~(1U << *names[i]);
         free &= ~(1U << *names[i]);
     }
-    run.records = 0;
-    put_save(at, run.cursor, LOG_FIELD(saved_cursor));
-    put_save(at, run.spare, LOG_FIELD(saved_spare));
-    put_load(at, run.cursor, LOG_FIELD(next));
+    if (!(run.still_saved >> run.cursor & 1) || run.cursor != last_cursor)
+        put_save(at, run.cursor, LOG_FIELD(saved_cursor));
+    if (!(run.still_saved >> run.spare & 1) || run.spare != last_spare)
+        put_save(at, run.spare, LOG_FIELD(saved_spare));
+    run.still_saved = 1U << run.cursor | 1U << run.spare;
+    if (run.is_chained) {
+        put_load(at, run.cursor, LOG_FIELD(chain_start));
+    } else {
+        put_load(at, run.cursor, LOG_FIELD(next));
+        run.records = 0;
+    }
+    run.earlier_records = run.records;
+}
+
+static void end_chain(void)
+{
+    run.is_chained = false;
+    run.still_saved = 0;
 }
 
 static void put_restore(uint8_t **at)
@@ -99,7 +121,7 @@ static void put_restore(uint8_t **at)
 
 static void give_back(uint8_t **at)
 {
-    if (run.records) {
+    if (run.records > run.earlier_records) {
         put_on_record(at, 0x48, 0x8d, run.cursor, 0); // lea
         put_save(at, run.cursor, LOG_FIELD(next));
     }
@@ -139,23 +161,14 @@ static void put_check_for_records(uint8_t **at, uint32_t site)
     put_replay_unless_zero(at, site);
 }
 
-static int64_t displacement_of(const struct step *step, const struct operand *operand)
-{
-    int64_t value = 0;
-    __builtin_memcpy(&value, step->bytes + operand->displacement_offset, sizeof value);
-    if (operand->displacement_bytes == 1)
-        return (int64_t)(int8_t)value * operand->displacement_scale;
-    return operand->displacement_bytes == 8 ? value : operand->displacement_bytes ? (int32_t)value : 0;
-}
-
 // Returns the register that then holds the address.
-static unsigned put_address(uint8_t **at, const struct step *step, const struct operand *operand)
+static unsigned put_address(uint8_t **at, const struct step *step, const struct operand *operand,
+                            int64_t displacement)
 {
-    int64_t displacement = displacement_of(step, operand) + operand->adjustment;
     bool has_base = operand->base != NO_REGISTER, is_short = step_shape(step)->short_addresses;
     bool has_index = operand->index != NO_REGISTER && operand->type != RECORD_GATHER;
     if (!has_base && !has_index) {
-        put_constant(at, run.spare, operand->is_relative ? step->target : (uint64_t)displacement);
+        put_constant(at, run.spare, displacement);
         return run.spare;
     }
     if (!has_index && !displacement && !is_short)
@@ -195,17 +208,19 @@ static void put_string_registers(uint8_t **at)
     put_on_record(at, 0x48, 0x89, RDI, sizeof(struct record));
 }
 
-static void put_access(uint8_t **at, const struct step *step, uint32_t site, const struct operand *operand)
+static void put_access(uint8_t **at, const struct step *step, uint32_t site, const struct operand *operand,
+                       int later_steps)
 {
+    struct extent extent = extent_of(step, operand);
+    run.joined |= join_accesses(&extent, step, later_steps, run.joined);
     if (operand->type == RECORD_STRING)
         put_string_registers(at);
     else
-        put_value(at, put_address(at, step, operand));
+        put_value(at, put_address(at, step, operand, extent.start));
     if (operand->type == RECORD_GATHER)
         put_lanes(at, operand);
-    bool is_plain = operand->type == RECORD_ACCESS && !operand->uses_fs && operand->bytes <= TAG_BYTES + 1;
     put_tag(at, (struct probe){.site = site, .type = operand->type, .operand = operand},
-            is_plain ? operand->stores * IS_STORE | (operand->bytes - 1) : IS_SPECIAL);
+            is_plain(operand) ? extent.stores * IS_STORE | (extent.end - extent.start - 1) : IS_SPECIAL);
     unsigned more = operand->type == RECORD_GATHER ? GATHER_RECORDS : operand->type == RECORD_STRING;
     run.records += more;
     run.unchecked += 2 * more;
@@ -235,11 +250,11 @@ static bool logs(const struct step *step)
            (shape_operands[step->shape].count || logs_outcome(step) || logs_target(step));
 }
 
-static void put_records(uint8_t **at, const struct step *step, uint32_t site)
+static void put_records(uint8_t **at, const struct step *step, uint32_t site, int later_steps)
 {
     const struct operands *operands = &shape_operands[step->shape];
-    for (int i = 0; i < (is_string(step) ? 1 : operands->count); i++)
-        put_access(at, step, site, &operands->each[i]);
+    for (int i = 0; i < (is_string(step) ? 1 : operands->count) && !(run.joined & 1); i++)
+        put_access(at, step, site, &operands->each[i], later_steps);
     if (logs_outcome(step)) {
         PUT(at, 0x40 | run.cursor >> 3, 0x0f, 0x90 | (step_shape(step)->opcode & 0xf)); // setcc
         put_place(at, 0, offsetof(struct record, value));
@@ -267,12 +282,34 @@ static uint16_t plan_run(const struct plan *plan, int first, uint32_t site)
             __builtin_popcount(seen) > REGISTER_COUNT - 2)
             break;
         if (logs(step)) {
-            most += MOST_RECORDS_OF_STEP;
+            most += is_plain(shape_operands[step->shape].each) ? MOST_OPERANDS : MOST_RECORDS_OF_STEP;
             run.last = i;
             taken = seen;
         }
     }
     return taken;
+}
+
+static bool has_next_run(const struct plan *plan)
+{
+    for (int i = run.last + 1; i < plan->count && !has_other_ways_in(plan, i); i++)
+        if (logs(&plan->steps[i]))
+            return true;
+    return false;
+}
+
+static void begin_run(uint8_t **at, const struct plan *plan, int index, uint32_t site)
+{
+    bool checks = run.unchecked >= MOST_UNCHECKED_RECORDS;
+    if (checks)
+        end_chain();
+    borrow(at, plan_run(plan, index, site));
+    if (checks)
+        put_check_for_room(at, site);
+    if (!run.is_chained && has_next_run(plan)) {
+        put_save(at, run.cursor, LOG_FIELD(chain_start));
+        run.is_chained = true;
+    }
 }
 
 static void begin_capture(const struct plan *plan)
@@ -301,29 +338,32 @@ void capture_before(uint8_t **at, const struct plan *plan, int index, uint32_t s
         begin_capture(plan);
     if (has_other_ways_in(plan, index))
         run.unchecked = MOST_UNCHECKED_RECORDS;
+    run.joined >>= 1;
     bool is_inside = index <= run.last;
     if (enters_uncounted_code(plan, index)) {
+        end_chain();
         borrow(at, 1U << RCX | 1U << RSP);
         put_check_for_records(at, site);
         give_back(at);
     } else if (logs(step)) {
         if (!is_inside)
-            borrow(at, plan_run(plan, index, site));
-        if (!is_inside && run.unchecked >= MOST_UNCHECKED_RECORDS)
-            put_check_for_room(at, site);
-        put_records(at, step, site);
+            begin_run(at, plan, index, site);
+        put_records(at, step, site, run.last - index);
         if (index == run.last)
             give_back(at);
     }
+    run.still_saved &= ~step_shape(step)->used;
     arena_need(&borrowing_arena, (site + 1) * sizeof *borrowings);
-    borrowings[site] = (struct borrowing){*at - start, run.cursor,       run.spare,      run.records,
-                                          is_inside,   index < run.last, is_string(step)};
+    borrowings[site] =
+        (struct borrowing){*at - start, run.cursor,       run.spare,      run.records - run.earlier_records,
+                           is_inside,   index < run.last, is_string(step)};
 }
 
 void capture_after(uint8_t **at, uint32_t site)
 {
     if (!borrowings[site].is_string)
         return;
+    end_chain();
     borrow(at, (1U << R8) - 1);
     put_string_registers(at);
     run.records = 2;
@@ -334,6 +374,7 @@ void capture_target(uint8_t **at, const struct step *step, uint32_t site)
 {
     if (!logs_target(step))
         return;
+    end_chain();
     borrow(at, (1U << R8) - 1);
     put_load(at, run.spare, GS_TARGET);
     put_value(at, run.spare);

@@ -1,46 +1,63 @@
 // A write-back is counted when its line becomes dirty, since that makes it certain.
 #include "hierarchy.h"
 
-HOT_PATH void mark_dirty(const struct hierarchy *self, uint64_t *counts, unsigned level, uint64_t *key)
+// Finds the requests' sets, and has the processor fetch them.
+HOT_PATH void find_homes(struct hierarchy *self, const struct lru *lru, const struct request *request,
+                         const struct request *end)
 {
-    uint64_t was_clean = ~*key & DIRTY;
-    *key |= DIRTY;
-    counts[EVENT_L1_DIRTIED + level] += was_clean;
-    if (level + 1 == self->depth && self->reaches_memory)
-        counts[EVENT_MEMORY_WRITE] += was_clean;
-}
-
-// Takes an evicted line from the level above. It is whole, so nothing is fetched for it.
-static void write_back(const struct hierarchy *self, uint64_t *counts, unsigned level, uint64_t evicted)
-{
-    for (; level < self->depth && evicted & DIRTY; level++) {
-        struct use use = use_line(&self->levels[level], evicted / 4);
-        mark_dirty(self, counts, level, use.key);
-        evicted = use.evicted;
+    const uint64_t line_mask = self->line_mask;
+    for (struct home *home = self->homes; request < end; request++, home++) {
+        *home = home_of(lru, request->order >> FLAG_BITS & line_mask);
+        __builtin_prefetch(home->set->prints);
+        __builtin_prefetch(home->set->ranks);
     }
 }
 
-// True if the level had the line.
-HOT_PATH bool fetch(const struct hierarchy *self, uint64_t *counts, unsigned level, uint64_t line)
+// Returns the end of what it asks of the next level. A line that is written back is whole, so nothing is
+// fetched for it.
+HOT_PATH struct request *serve(struct hierarchy *self, unsigned level, const struct request *request,
+                               const struct request *end, bool is_last)
 {
-    if (level >= self->depth)
-        return false;
-    struct use use = use_line(&self->levels[level], line);
-    if (!use.missed)
-        return true;
-    counts[EVENT_L1_MISS + level]++;
-    if (level + 1 < MODEL_LEVELS && use.evicted & DIRTY)
-        write_back(self, counts, level + 1, use.evicted);
-    return false;
+    const struct lru lru = self->levels[level];
+    const bool reaches_memory = is_last && self->reaches_memory;
+    struct request *next = self->later_requests;
+    find_homes(self, &lru, request, end);
+    for (const struct home *home = self->homes; request < end; request++, home++) {
+        uint64_t order = request->order, *counts = request->counts;
+        struct use use = use_line(&lru, order >> FLAG_BITS, *home);
+        if (!(order & WRITES_BACK)) {
+            counts[EVENT_L1_MISS] += level == 1;
+            if (use.missed) {
+                counts[EVENT_L1_MISS + level]++;
+                counts[EVENT_MEMORY_READ] += reaches_memory && !(order & IS_SENT);
+                if (!is_last)
+                    *next++ = *request;
+            }
+        } else if (!(*use.state & DIRTY)) {
+            *use.state |= DIRTY;
+            counts[EVENT_L1_DIRTIED + level]++;
+            counts[EVENT_MEMORY_WRITE] += reaches_memory;
+        }
+        if (use.missed && !is_last) {
+            *next = (struct request){use.evicted << FLAG_BITS | WRITES_BACK, counts};
+            next += use.evicts_dirty;
+        }
+    }
+    return next;
 }
 
-void fill_first_level(struct hierarchy *self, uint64_t *counts, uint64_t line, uint64_t evicted)
+void serve_requests(struct hierarchy *self)
 {
-    counts[EVENT_L1_MISS]++;
-    if (!fetch(self, counts, 1, line) && !fetch(self, counts, 2, line))
-        counts[EVENT_MEMORY_READ] += self->reaches_memory;
-    if (evicted & DIRTY)
-        write_back(self, counts, 1, evicted);
+    const struct request *end = self->next_request;
+    self->next_request = self->requests;
+    if (self->depth == 3) {
+        serve(self, 2, self->later_requests, serve(self, 1, self->requests, end, false), true);
+    } else if (self->depth == 2) {
+        serve(self, 1, self->requests, end, true);
+    } else {
+        for (const struct request *request = self->requests; request < end; request++)
+            request->counts[EVENT_L1_MISS] += !(request->order & WRITES_BACK);
+    }
 }
 
 static void add_page(struct footprint *footprint, uint64_t page, uint64_t small_pages)
@@ -55,27 +72,32 @@ static void add_page(struct footprint *footprint, uint64_t page, uint64_t small_
 
 void use_page(struct hierarchy *self, uint64_t *counts, uint64_t address, bool stores)
 {
-    const uint64_t huge_mark = 1ULL << 60;
+    const uint64_t huge_mark = 1ULL << (ADDRESS_BITS - PAGE_SHIFT);
     uint64_t page = address >> PAGE_SHIFT,
              frame = (address & ((1ULL << ADDRESS_BITS) - 1)) >> HUGE_PAGE_SHIFT;
     uint64_t entry = self->system->huge_frames[frame / 8] >> frame % 8 & 1 ? frame | huge_mark : page;
     self->recent_pages[entry & (self->tlb.set_count - 1)] = entry;
-    if (!use_line(&self->tlb, entry).missed)
+    if (!use_line(&self->tlb, entry, home_of(&self->tlb, entry)).missed)
         return;
     counts[EVENT_TLB_LOAD_MISS + stores]++;
     if (self->system->footprint)
         add_page(self->system->footprint, page, entry == page ? 1 : 1 << (HUGE_PAGE_SHIFT - PAGE_SHIFT));
 }
 
-static void use_first_level(struct hierarchy *self, uint64_t *counts, uint64_t line, bool stores)
+static void use_line_now(struct hierarchy *self, uint64_t *counts, uint64_t line, bool stores, unsigned flags)
 {
-    use_own_line(self, counts, line, line & (self->levels[0].set_count - 1), stores);
+    use_own_line(self, counts, (struct touch){line, self->line_shift, self->first.now += TICK, stores},
+                 flags);
 }
 
-static bool drop_from_first_level(struct hierarchy *self, uint64_t line)
+// From the levels before `end`. True if one of them had it.
+static bool drop_from_levels(struct hierarchy *self, uint64_t line, unsigned end)
 {
-    self->recent[line & (self->levels[0].set_count - 1)] = 0;
-    return drop_line(&self->levels[0], line);
+    bool was_there = drop_from_first_level(&self->first, line, self->line_shift);
+    serve_requests(self);
+    for (unsigned level = 1; level < end && level < self->depth; level++)
+        was_there |= drop_line(&self->levels[level], line & self->line_mask);
+    return was_there;
 }
 
 static void count_transfer(const struct hierarchy *self, uint64_t *counts, unsigned from_seat)
@@ -89,9 +111,7 @@ static bool take_over(struct hierarchy *self, uint64_t *counts, struct ownership
 {
     const struct lru *writers = &self->system->outer[entry->writer_seat][1];
     if (entry->losers & self->own_bit) {
-        bool would_hit = drop_from_first_level(self, entry->line);
-        if (self->depth > 1 && writers->sets != self->levels[1].sets)
-            would_hit |= drop_line(&self->levels[1], entry->line);
+        bool would_hit = drop_from_levels(self, entry->line, writers->sets == self->levels[1].sets ? 1 : 2);
         counts[entry->written & parts ? EVENT_TRUE_SHARING : EVENT_FALSE_SHARING] += would_hit;
     }
     entry->rival_at = self->system->clocks[entry->writer].ticks;
@@ -99,7 +119,7 @@ static bool take_over(struct hierarchy *self, uint64_t *counts, struct ownership
     entry->rival_seat = entry->writer_seat;
     bool was_busy = entry->stores == MANY_STORES && (uint16_t)(entry->rival_at - entry->stored_at) <= 1;
     entry->rival = entry->is_modified && was_busy && entry->writer_seat != self->seat ? entry->writer + 1 : 0;
-    if (!entry->is_modified || self->depth < 2 || !holds_line(writers, entry->line))
+    if (!entry->is_modified || self->depth < 2 || !holds_line(writers, entry->line & self->line_mask))
         return false;
     count_transfer(self, counts, entry->writer_seat);
     return true;
@@ -120,7 +140,7 @@ static void contend(struct hierarchy *self, uint64_t *counts, struct ownership *
 }
 
 // Threads change an entry without a lock, each from a copy of its own.
-void use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t last, bool stores)
+bool use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t last, bool stores)
 {
     uint64_t line = address >> self->line_shift, parts = parts_of_line(self, address, last),
              own = self->own_bit;
@@ -134,6 +154,7 @@ void use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address,
     } else if (entry.rival) {
         contend(self, counts, &entry);
     }
+    bool is_contested = entry.losers & own || entry.rival;
     entry.holders |= own;
     if (stores) {
         bool goes_on = entry.writer == __builtin_ctzll(own) && entry.holders == own;
@@ -148,10 +169,8 @@ void use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address,
     }
     entry.losers &= ~own;
     *shared = entry;
-    uint64_t reads = counts[EVENT_MEMORY_READ];
-    use_first_level(self, counts, line, stores);
-    if (is_sent)
-        counts[EVENT_MEMORY_READ] = reads;
+    use_line_now(self, counts, line, stores, is_sent ? IS_SENT : 0);
+    return is_contested;
 }
 
 void access_memory(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t bytes, bool stores)
@@ -164,10 +183,11 @@ void access_memory(struct hierarchy *self, uint64_t *counts, uint64_t address, u
             use_page(self, counts, address, stores);
         if (!self->depth)
             continue;
+        rewind_clock(&self->first);
         if (self->system->directory && !stays_private(self, address, address + part - 1, stores))
             use_shared_line(self, counts, address, address + part - 1, stores);
         else
-            use_first_level(self, counts, address >> self->line_shift, stores);
+            use_line_now(self, counts, address >> self->line_shift, stores, 0);
     }
 }
 
@@ -175,17 +195,15 @@ void stream_to_memory(struct hierarchy *self, uint64_t *counts, uint64_t address
 {
     uint64_t line = address >> self->line_shift;
     for (int i = 0; i < COMBINED_LINES; i++)
-        if (self->combined[i] == key_of_line(line))
+        if (self->combined[i] == line + 1)
             return;
-    self->combined[self->next_combined++ % COMBINED_LINES] = key_of_line(line);
+    self->combined[self->next_combined++ % COMBINED_LINES] = line + 1;
     counts[EVENT_MEMORY_WRITE]++;
     if (self->tlb.sets && !is_recent_page(self, address))
         use_page(self, counts, address, true);
     if (!self->depth)
         return;
-    drop_from_first_level(self, line);
-    for (unsigned level = 1; level < self->depth; level++)
-        drop_line(&self->levels[level], line);
+    drop_from_levels(self, line, MODEL_LEVELS);
     struct ownership *entry = self->system->directory ? ownership_of(self->system, line) : NULL;
     if (entry && entry->line == line)
         *entry = (struct ownership){.line = line,

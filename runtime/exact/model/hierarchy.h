@@ -1,7 +1,7 @@
 // What one thread's accesses do to the caches and the TLB. docs/model.md has the rules.
 #pragma once
 
-#include "lru.h"
+#include "first_level.h"
 
 #include <stddef.h>
 
@@ -69,37 +69,64 @@ struct system {
     uint8_t *huge_frames;        // a bit for each huge page of the address space; null if no TLB is simulated
 };
 
+// What a level asks of the next. No level changes an earlier one, so each can take many of these in one loop,
+// in which the processor overlaps the lookups.
+struct request {
+    uint64_t order; // the line, above the flags
+    uint64_t *counts;
+};
+
+enum {
+    WRITES_BACK = 1,
+    IS_SENT = 2, // by another thread's cache, and not by memory
+    FLAG_BITS = 2,
+    MOST_REQUESTS = 256,
+};
+
 struct hierarchy {
     const struct system *system;
     struct lru levels[MODEL_LEVELS], tlb;
     unsigned depth, line_shift, seat;
     bool reaches_memory;
     uint64_t own_bit;
+    uint64_t line_mask; // the bits of a line that the outer levels tell apart
     uint16_t clock;
     unsigned contested;                // accesses to lines that have a rival
-    uint64_t combined[COMBINED_LINES]; // the keys of the lines that non-temporal stores are filling
+    uint64_t combined[COMBINED_LINES]; // the lines that non-temporal stores are filling, plus one
     unsigned next_combined;
-    uint64_t recent[MOST_FIRST_SETS];       // the most recent key of each set of the first level
+    struct request *next_request;
+    struct request requests[MOST_REQUESTS + 1], later_requests[2 * (MOST_REQUESTS + 1)];
+    struct home homes[2 * (MOST_REQUESTS + 1)];
     uint64_t recent_pages[MOST_FIRST_SETS]; // of the TLB: the small page that last used each set
+    struct first_level first;
 };
 
-// The functions add to `counts`, by event. An access may be of any length.
+// The functions add to `counts`, by event, and are done with it after serve_requests. An access may be of any
+// length.
 void access_memory(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t bytes, bool stores);
 void stream_to_memory(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t bytes);
+void serve_requests(struct hierarchy *self);
 
-// The steps of access_memory, for a caller that has tried the short cuts below.
+// The steps of access_memory, for a caller that has tried the short cuts below. The second returns whether
+// another thread is using the line.
 void use_page(struct hierarchy *self, uint64_t *counts, uint64_t address, bool stores);
-void use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t last, bool stores);
-void fill_first_level(struct hierarchy *self, uint64_t *counts, uint64_t line, uint64_t evicted);
+bool use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t last, bool stores);
 
-HOT_PATH void use_own_line(struct hierarchy *self, uint64_t *counts, uint64_t line, size_t set, bool stores)
+// `flags` are those of the request on a miss.
+HOT_PATH void use_own_line(struct hierarchy *self, uint64_t *counts, struct touch touch, unsigned flags)
 {
-    struct use use = use_set(&self->levels[0].sets[set], self->levels[0].ways, line);
-    uint64_t key = *use.key;
-    counts[EVENT_L1_DIRTIED] += stores & ~key;
-    self->recent[set] = *use.key = key | stores;
-    if (use.missed)
-        fill_first_level(self, counts, line, use.evicted);
+    struct first_use use = use_first_level(&self->first, touch);
+    if (touch.stores)
+        counts[EVENT_L1_DIRTIED] += use.was_clean;
+    if (!use.missed)
+        return;
+    struct request *next = self->next_request;
+    *next++ = (struct request){touch.line << FLAG_BITS | flags, counts};
+    if (!(use.evicted & CLEAN))
+        *next++ = (struct request){use.evicted >> touch.line_shift << FLAG_BITS | WRITES_BACK, counts};
+    self->next_request = next;
+    if (RARELY(next >= self->requests + MOST_REQUESTS))
+        serve_requests(self);
 }
 
 HOT_PATH bool is_recent_page(const struct hierarchy *self, uint64_t address)

@@ -43,7 +43,25 @@ struct operand {
 struct operands {
     struct operand each[MOST_OPERANDS];
     uint8_t count;
+    uint16_t changed; // the general registers that the instruction writes
 };
+
+// Whether a record's tag can say all about it.
+static inline bool is_plain(const struct operand *operand)
+{
+    return operand->type == RECORD_ACCESS && !operand->uses_fs && operand->bytes <= TAG_BYTES + 1;
+}
+
+// The bytes that a record stands for, from the sum of its operand's registers.
+struct extent {
+    int64_t start, end;
+    bool stores;
+};
+
+struct extent extent_of(const struct step *step, const struct operand *operand);
+
+// Widens a step's extent. `taken` and the result have bit N for the Nth step after it.
+uint64_t join_accesses(struct extent *extent, const struct step *step, int later_steps, uint64_t taken);
 
 // A place in the cache that writes a record.
 struct probe {
@@ -64,18 +82,21 @@ struct site_tally {
 };
 
 struct modelled_thread {
+    _Alignas(64) uint8_t vector_state[PAGE_BYTES]; // the program's, while the log is played
+    struct hierarchy hierarchy;
     struct record *first_record;
     uint32_t seating;       // the count of changes to affinity when it took its seat; zero before that
     uint64_t fs;            // read at most once for each log
     uint64_t faults_before; // when it last left the translator
     uint64_t counts[EVENT_COUNT];
-    struct hierarchy hierarchy;
+    // By the low byte of a tag: an access hits if its masked distance from a line's start is below the limit.
+    uint64_t hit_masks[1 << PROBE_SHIFT], hit_limits[1 << PROBE_SHIFT];
     struct predictor predictor;
     uint32_t busiest_site; // that of the log's most misses
     uint64_t most_misses;
     struct site_tally tallies[TALLIES];
     uint16_t used_tallies[TALLIES], used_count;
-    struct set first_level[MOST_FIRST_SETS], tlb[MOST_FIRST_SETS];
+    struct set tlb[MOST_FIRST_SETS];
 };
 
 extern struct system model_system;
@@ -97,3 +118,8 @@ void capture_start(size_t code_bytes);
 
 // Gives the thread the caches of a CPU that it may run on.
 void keep_seated(struct modelled_thread *thread);
+
+// It changes vector registers, and the record at `end`.
+void play_log(struct modelled_thread *thread, struct record *end);
+// Finds the probe's tally, or makes one.
+uint64_t *open_tally(struct modelled_thread *thread, uint32_t probe);

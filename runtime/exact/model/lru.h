@@ -1,131 +1,115 @@
 // A set-associative store of lines that replaces the least recently used. Zeroed memory is an empty one.
 //
-// Threads share it without a lock. Each word is written whole, so a race can only lose or repeat a line.
+// Threads share it without a lock. A race can lose, repeat or misname a line, and ranks mend themselves.
 #pragma once
 
 #include "machine.h"
 
+#include <smmintrin.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 #define HOT_PATH static inline __attribute__((always_inline))
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
 
-enum { DIRTY = 1, NO_WAY = -1 };
+// A line's tag is its number over that of the sets, and must fit TAG_BITS.
+enum { DIRTY = 1, FILLED = 2, TAG_BITS = 30 };
 
 struct set {
-    uint64_t order;     // the ways, four bits each with the most recent lowest, xor FIRST_ORDER
-    uint64_t prints[2]; // a byte of each key's hash: the even ways, and the odd
-    uint64_t keys[MODEL_WAYS];
+    _Alignas(16) uint16_t prints[MODEL_WAYS]; // the low half of each tag
+    uint16_t states[MODEL_WAYS];              // the rest of it, above FILLED and DIRTY
+    uint8_t ranks[MODEL_WAYS];                // from `newest` down to zero, which empty ways have too
 };
 
 struct lru {
     struct set *sets;
-    uint32_t set_count, ways;
+    uint64_t set_count, reciprocal;
+    uint8_t newest;
 };
 
-#define FIRST_ORDER 0xfedcba9876543210ULL
-#define EACH_BYTE 0x0101010101010101ULL
-#define EACH_NIBBLE 0x1111111111111111ULL
-
-// Never zero, and with room for DIRTY.
-HOT_PATH uint64_t key_of_line(uint64_t line)
+static inline struct lru make_lru(struct set *sets, uint32_t set_count, uint32_t ways)
 {
-    return line * 4 + 2;
+    return (struct lru){sets, set_count, ((1ULL << 63) + set_count - 1) / set_count, ways - 1};
 }
 
-HOT_PATH uint64_t print_of(uint64_t line)
+// Where a line belongs.
+struct home {
+    struct set *set;
+    uint64_t tag;
+};
+
+HOT_PATH struct home home_of(const struct lru *lru, uint64_t line)
 {
-    return line * 0x9e3779b97f4a7c15ULL >> 56;
+    uint64_t tag = (unsigned __int128)(2 * line) * lru->reciprocal >> 64;
+    return (struct home){&lru->sets[line - tag * lru->set_count], tag};
 }
 
-HOT_PATH struct set *set_of(const struct lru *lru, uint64_t line)
+HOT_PATH uint32_t state_of(uint64_t tag)
 {
-    uint32_t mask = lru->set_count - 1;
-    return &lru->sets[__builtin_expect(lru->set_count & mask, 0) ? line % lru->set_count : line & mask];
+    return (tag >> 16) * 4 + FILLED;
 }
 
-// The top bit of each byte that is zero, and perhaps of some above such a byte.
-HOT_PATH uint64_t zero_bytes(uint64_t word)
+HOT_PATH uint64_t ways_with_print(const uint16_t *prints, uint16_t print)
 {
-    return (word - EACH_BYTE) & ~word & EACH_BYTE << 7;
+    const __m128i *halves = (const __m128i *)prints, wanted = _mm_set1_epi16((short)print);
+    return (unsigned)_mm_movemask_epi8(
+        _mm_packs_epi16(_mm_cmpeq_epi16(halves[0], wanted), _mm_cmpeq_epi16(halves[1], wanted)));
 }
 
-HOT_PATH int find_way(const struct set *set, uint64_t line)
+HOT_PATH bool find_way(struct home home, size_t *way)
 {
-    uint64_t prints = print_of(line) * EACH_BYTE;
-    uint64_t likely = zero_bytes(set->prints[0] ^ prints) >> 4 | zero_bytes(set->prints[1] ^ prints);
-    for (; likely; likely &= likely - 1) {
-        int way = __builtin_ctzll(likely) / 4;
-        if ((set->keys[way] & ~(uint64_t)DIRTY) == key_of_line(line))
-            return way;
+    for (uint64_t likely = ways_with_print(home.set->prints, home.tag); likely; likely &= likely - 1) {
+        *way = __builtin_ctzll(likely);
+        if (USUALLY((home.set->states[*way] ^ state_of(home.tag)) <= DIRTY))
+            return true;
     }
-    return NO_WAY;
-}
-
-// The bits of the way's place in the order, and of the more recent places.
-HOT_PATH uint64_t places_up_to(uint64_t order, unsigned way)
-{
-    uint64_t others = order ^ way * EACH_NIBBLE,
-             matches = (others - EACH_NIBBLE) & ~others & EACH_NIBBLE << 3;
-    return matches ^ (matches - 1);
-}
-
-HOT_PATH void make_recent(struct set *set, unsigned way)
-{
-    uint64_t order = set->order ^ FIRST_ORDER, moved = places_up_to(order, way);
-    set->order = ((order & ~moved) | (order << 4 & moved) | way) ^ FIRST_ORDER;
-}
-
-// Puts a clean line in the place of the oldest, whose key goes to *evicted. Returns the way.
-HOT_PATH int replace_oldest(struct set *set, unsigned ways, uint64_t line, uint64_t *evicted)
-{
-    uint64_t order = set->order ^ FIRST_ORDER;
-    unsigned way = order >> (4 * ways - 4) & 15, shift = way / 2 * 8;
-    set->order = (order << 4 | way) ^ FIRST_ORDER;
-    set->prints[way % 2] = (set->prints[way % 2] & ~(0xffULL << shift)) | print_of(line) << shift;
-    *evicted = set->keys[way];
-    set->keys[way] = key_of_line(line);
-    return (int)way;
+    return false;
 }
 
 struct use {
-    uint64_t *key;
-    uint64_t evicted; // a key, or zero
-    bool missed;
+    uint16_t *state;
+    uint64_t evicted;
+    bool missed, evicts_dirty;
 };
 
-HOT_PATH struct use use_set(struct set *set, unsigned ways, uint64_t line)
+// A line that misses takes the place of the oldest, and is clean.
+HOT_PATH struct use use_line(const struct lru *lru, uint64_t line, struct home home)
 {
-    int way = find_way(set, line);
-    struct use use = {.missed = way == NO_WAY};
-    if (use.missed)
-        way = replace_oldest(set, ways, line, &use.evicted);
-    else
-        make_recent(set, way);
-    use.key = &set->keys[way];
-    return use;
-}
-
-HOT_PATH struct use use_line(const struct lru *lru, uint64_t line)
-{
-    return use_set(set_of(lru, line), lru->ways, line);
+    struct set *set = home.set;
+    __m128i ranks = *(__m128i *)set->ranks;
+    size_t way;
+    if (find_way(home, &way)) {
+        __m128i own_rank = _mm_shuffle_epi8(ranks, _mm_set1_epi8((char)way));
+        *(__m128i *)set->ranks = _mm_add_epi8(ranks, _mm_cmpgt_epi8(ranks, own_rank));
+        set->ranks[way] = lru->newest;
+        return (struct use){.state = &set->states[way]};
+    }
+    way = __builtin_ctz(_mm_movemask_epi8(_mm_cmpeq_epi8(ranks, _mm_setzero_si128())) | 1U << lru->newest);
+    uint64_t state = set->states[way], tag = state / 4 << 16 | set->prints[way];
+    *(__m128i *)set->ranks = _mm_subs_epu8(ranks, _mm_set1_epi8(1));
+    set->ranks[way] = lru->newest;
+    set->prints[way] = home.tag;
+    set->states[way] = state_of(home.tag);
+    return (struct use){&set->states[way], line + (tag - home.tag) * lru->set_count, true, state & DIRTY};
 }
 
 static inline bool holds_line(const struct lru *lru, uint64_t line)
 {
-    return find_way(set_of(lru, line), line) != NO_WAY;
+    size_t way;
+    return find_way(home_of(lru, line), &way);
 }
 
-// Its way is the next to be filled. True if the line was there.
+// An empty way is the next to be filled. True if the line was there.
 static inline bool drop_line(const struct lru *lru, uint64_t line)
 {
-    struct set *set = set_of(lru, line);
-    int way = find_way(set, line);
-    if (way == NO_WAY)
+    struct home home = home_of(lru, line);
+    struct set *set = home.set;
+    size_t way;
+    if (!find_way(home, &way))
         return false;
-    uint64_t order = set->order ^ FIRST_ORDER, kept = places_up_to(order, way) >> 4;
-    unsigned oldest = 4 * lru->ways - 4;
-    order = (order & kept) | (order >> 4 & ~kept);
-    set->order = ((order & ~(15ULL << oldest)) | (uint64_t)way << oldest) ^ FIRST_ORDER;
-    set->keys[way] = 0;
+    for (size_t other = 0; other < MODEL_WAYS; other++)
+        set->ranks[other] += set->states[other] && set->ranks[other] < set->ranks[way];
+    set->states[way] = set->ranks[way] = 0;
     return true;
 }

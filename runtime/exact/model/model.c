@@ -20,6 +20,7 @@ _Static_assert(sizeof(struct ledger) <= MODEL_MACHINE_OFFSET &&
 struct system model_system;
 static uint32_t *occupants; // by seat
 static uint32_t bit_users[THREAD_BITS], thread_count;
+static uint64_t outer_line_mask;
 static _Atomic uint32_t affinity_changes = 1;
 
 static unsigned needed_depth(unsigned levels)
@@ -31,6 +32,16 @@ static unsigned needed_depth(unsigned levels)
                : (wanted_kinds & CACHE_KINDS) != 0;
 }
 
+// With the smallest caches of today, lines that lie 32 TiB apart are the same.
+static uint64_t mask_for_tags(const struct model_machine *machine)
+{
+    uint32_t fewest_sets = MOST_SETS;
+    for (uint32_t seat = 0; seat < machine->seat_count; seat++)
+        for (uint32_t level = 1; level < machine->levels; level++)
+            fewest_sets = smaller(fewest_sets, machine->seats[seat].caches[level].sets);
+    return (1ULL << smaller(TAG_BITS + 31 - __builtin_clz(fewest_sets), ADDRESS_BITS - 6)) - 1;
+}
+
 // The program could overwrite the ledger, so the machine is copied.
 void model_start(size_t code_bytes)
 {
@@ -40,6 +51,7 @@ void model_start(size_t code_bytes)
     if (!is_sound_machine(machine))
         refuse("the model was given no machine that it can simulate");
     model_system.machine = machine;
+    outer_line_mask = mask_for_tags(machine);
     model_system.depth = needed_depth(machine->levels);
     model_system.outer = allocate(machine->seat_count * sizeof *model_system.outer);
     model_system.clocks = allocate(THREAD_BITS * sizeof *model_system.clocks);
@@ -93,8 +105,14 @@ void model_add_thread(struct thread *thread)
     caches->depth = model_system.depth;
     caches->reaches_memory = caches->depth == machine->levels;
     caches->line_shift = machine->line_shift;
+    caches->line_mask = outer_line_mask;
+    caches->next_request = caches->requests;
+    for (unsigned form = 0; form < IS_SPECIAL; form++) {
+        model->hit_masks[form] = form & IS_STORE ? UINT64_MAX : ~CLEAN;
+        model->hit_limits[form] = (1U << machine->line_shift) - (form & TAG_BYTES);
+    }
     if (model_system.huge_frames)
-        caches->tlb = (struct lru){model->tlb, machine->tlb_sets, machine->tlb_ways};
+        caches->tlb = make_lru(model->tlb, machine->tlb_sets, machine->tlb_ways);
     unsigned bit = 0;
     for (unsigned i = 1; i < COUNT_OF(bit_users); i++)
         bit = bit_users[i] < bit_users[bit] ? i : bit;
@@ -136,7 +154,7 @@ static struct lru outer_cache(unsigned seat, unsigned level)
     const struct model_cache *shape = &model_system.machine->seats[seat].caches[level];
     struct lru *shared = &model_system.outer[shape->first_seat][level];
     if (!shared->sets)
-        *shared = (struct lru){allocate_table(shape->sets * sizeof(struct set)), shape->sets, shape->ways};
+        *shared = make_lru(allocate_table(shape->sets * sizeof(struct set)), shape->sets, shape->ways);
     return model_system.outer[seat][level] = *shared;
 }
 
@@ -151,12 +169,9 @@ void keep_seated(struct modelled_thread *thread)
     unsigned seat = choose_seat(thread);
     const struct model_cache *first = &model_system.machine->seats[seat].caches[0];
     occupants[seat]++;
-    if (thread->seating && seat != caches->seat) {
-        memset(thread->first_level, 0, caches->levels[0].set_count * sizeof(struct set));
-        memset(caches->recent, 0, sizeof caches->recent);
-    }
+    if (!thread->seating || seat != caches->seat)
+        empty_first_level(&caches->first, first->sets, first->ways);
     caches->seat = seat;
-    caches->levels[0] = (struct lru){thread->first_level, first->sets, first->ways};
     for (unsigned level = 1; level < caches->depth; level++)
         caches->levels[level] = outer_cache(seat, level);
     thread->seating = changes;

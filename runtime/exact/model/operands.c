@@ -80,7 +80,12 @@ void model_describe(uint32_t shape, const ZydisDecodedInstruction *instruction,
     struct operands *found = &shape_operands[shape];
     struct work work;
     classify(instruction, operands, &work);
-    found->count = 0;
+    found->count = found->changed = 0;
+    for (const ZydisDecodedOperand *operand = operands; operand < operands + instruction->operand_count;
+         operand++)
+        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+            operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            found->changed |= register_bit(operand->reg.value);
     if (!models_accesses() || !moves_data(&work) || shapes[shape].operation > OP_RETURN)
         return;
     for (int i = 0; i < instruction->operand_count && found->count < MOST_OPERANDS; i++) {
