@@ -47,13 +47,14 @@ return {
     local renderers = require "lupe.tree.formats"
     options.plot = options.plot or options.timeline ~= nil
     local deliver = lupe.formats.output(options, renderers)
-    if options.trace then lupe.files.check_writable(options.trace) end
+    local deliver_trace = options.trace
+      and lupe.formats.output({ output = options.trace, format = "trace" }, renderers)
     local request = options.group or {}
     request.run, request.select, request.wait, request.wrapper = command, options.select, options.wait, true
     request.every, request.cpus, request.source = options.timeline, options.cpus, options.source
     local tree = lupe.tree(request)
     deliver(tree)
-    if options.trace then lupe.files.write_or_print(options.trace, renderers.trace(tree)) end
+    if deliver_trace then deliver_trace(tree) end
     return tree.exit
   end,
 }

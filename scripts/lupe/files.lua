@@ -165,13 +165,16 @@ end
 
 ---Writes a report. If that fails, it prints the report, so that the measurement is not lost, and raises the error.
 ---@param path string
----@param content string
+---@param content string|fun(write: fun(piece: string)) A function gives it piece by piece.
 function files.write_or_print(path, content)
+  local produce = type(content) == "function" and content or function(write) write(content) end
   io.stdout:flush()
-  local written, problem = pcall(files.write, path, content)
-  if written then return end
-  io.stdout:write(content)
-  error(problem, 0)
+  local created, draft = pcall(files.create, path, io.stdout)
+  local produced, problem =
+    pcall(produce, created and draft.write or function(piece) io.stdout:write(piece) end)
+  if not created then error(draft, 0) end
+  draft.finish(produced)
+  if not produced then error(problem, 0) end
 end
 
 return files

@@ -94,7 +94,8 @@ end
 ---Checks where a report is to go, before any work starts, and gives the function that delivers it.
 ---If the file fails after all, the report is printed, so that the measurement is not lost.
 ---@param options { output?: string, csv?: boolean, json?: boolean, format?: string } `format` overrules the name.
----@param renderers? table<string, fun(value: any, options: table): string> By suffix, for a report that is not a result.
+---@param renderers? table<string, fun(value: any, options: table, spill: fun(piece: string)): string> By suffix, for a
+---report that is not a result. A long one may hand its text to `spill` as it goes, and return the rest.
 ---@return fun(value: any)
 function formats.output(options, renderers)
   if options.csv and options.json then errors.raise "-O and --json exclude each other" end
@@ -108,12 +109,11 @@ function formats.output(options, renderers)
   if path then files.check_writable(path) end
   return function(value)
     local render = formats.layout and require(formats.layout)[suffix] or renderers and renderers[suffix]
-    local text = render and render(value, options) or formats.render(value, suffix)
-    if not path then
-      io.stdout:write(text)
-      return
+    local function produce(write)
+      write(render and render(value, options, write) or formats.render(value, suffix))
     end
-    files.write_or_print(path, text)
+    if path then return files.write_or_print(path, produce) end
+    produce(function(piece) io.stdout:write(piece) end)
   end
 end
 

@@ -5,13 +5,13 @@ local text = require "lupe.text"
 ---JSON with a steady order of keys and every digit of a number.
 local json = {}
 
-local MAX_DEPTH = 100
+local MAX_DEPTH, SPILL_SIZE = 100, 2 ^ 16
 local ONE_LINE_DEPTH = 4 -- from here on a value takes one line, which keeps long lists compact
 
 ---Stands for `null` where nil cannot, as in a list.
 json.null = setmetatable({}, { __tostring = function() return "null" end })
 
-local View = {}
+local View, Lines = {}, {}
 
 ---Has a table written as an object even when it is empty, with these keys first. A key that it lacks is `null`.
 ---Without this, a table with a first entry or none at all is a list, and any other has its keys sorted.
@@ -30,6 +30,18 @@ function json.in_one_line(object)
   object.in_one_line = true
   return object
 end
+
+---What writes the entries of `json.lines`.
+---@class lupe.JsonWriter
+---@field out string.buffer
+---@field value fun(value: any) Writes any value, in one line.
+---@field fields fun(map: table, keys: string[]) Writes these keys with their values, without the braces.
+
+---A long list that `write` puts out itself, so that its entries need no tables. It calls `next_line` before each.
+---@param write fun(writer: lupe.JsonWriter, next_line: fun())
+---@param spill? fun(piece: string) Gets the text so far now and then, and `json.encode` returns only the rest.
+---@return table
+function json.lines(write, spill) return setmetatable({ write = write, spill = spill }, Lines) end
 
 local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
 
@@ -54,15 +66,51 @@ local function keys_of(view)
   return keys
 end
 
+---@param out string.buffer
+---@param quoted table<any, string> Names and keys come again and again.
 ---@param value any
----@return string
-local function scalar(value)
+local function put_scalar(out, quoted, value)
   local kind = type(value)
-  if kind == "number" then return value - value == 0 and text.exact_number(value) or "null" end
-  if kind == "string" then return quote(value) end
-  if kind == "boolean" then return tostring(value) end
-  if value ~= nil and value ~= json.null then errors.raise("JSON cannot hold a " .. kind) end
-  return "null"
+  if kind == "number" and value - value == 0 then
+    out:putf(text.exact_format(value), value)
+  elseif kind == "string" then
+    quoted[value] = quoted[value] or quote(value)
+    out:put(quoted[value])
+  elseif kind == "boolean" then
+    out:put(tostring(value))
+  elseif value == nil or value == json.null or kind == "number" then
+    out:put "null"
+  else
+    errors.raise("JSON cannot hold a " .. kind)
+  end
+end
+
+---@param out string.buffer
+---@param quoted table<any, string>
+---@param put fun(item: any, depth: integer)
+---@param list table From json.lines.
+---@param depth integer
+local function put_lines(out, quoted, put, list, depth)
+  local indent, any = "\n" .. ("  "):rep(depth), false
+  local function value(item)
+    if type(item) == "table" then return put(item, ONE_LINE_DEPTH) end
+    put_scalar(out, quoted, item)
+  end
+  local function fields(map, keys)
+    for i = 1, #keys do
+      local key = keys[i]
+      quoted[key] = quoted[key] or quote(key)
+      out:put(i > 1 and ", " or "", quoted[key], ": ")
+      value(map[key])
+    end
+  end
+  out:put "["
+  list.write({ out = out, value = value, fields = fields }, function()
+    if list.spill and #out > SPILL_SIZE then list.spill(out:get()) end
+    out:put(any and "," or "", indent, "  ")
+    any = true
+  end)
+  out:put(any and indent or "", "]")
 end
 
 ---Encodes a value. Infinity and NaN become `null`.
@@ -71,8 +119,9 @@ end
 function json.encode(value)
   local out, quoted = buffer.new(), {}
   local function put(item, depth)
-    if type(item) ~= "table" or item == json.null then return out:put(scalar(item)) end
+    if type(item) ~= "table" or item == json.null then return put_scalar(out, quoted, item) end
     if depth > MAX_DEPTH then errors.raise(("JSON nested deeper than %d levels"):format(MAX_DEPTH)) end
+    if getmetatable(item) == Lines then return put_lines(out, quoted, put, item, depth) end
     if getmetatable(item) ~= View and item[1] == nil and next(item) then item = json.object(item) end
     local keys = getmetatable(item) == View and keys_of(item)
     if keys and item.in_one_line then depth = math.max(depth, ONE_LINE_DEPTH) end
@@ -84,8 +133,8 @@ function json.encode(value)
       out:put(i > 1 and "," or "", gap or i > 1 and " " or "")
       if keys then
         local key = keys[i]
-        quoted[key] = quoted[key] or quote(tostring(key)) .. ": "
-        out:put(quoted[key])
+        quoted[key] = quoted[key] or quote(tostring(key))
+        out:put(quoted[key], ": ")
         put(item.map[key], depth + 1)
       else
         put(item[i], depth + 1)

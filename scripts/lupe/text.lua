@@ -1,6 +1,11 @@
 ---Small jobs on words and numbers that every report shares.
 local text = {}
 
+local POWERS_OF_TEN = { [0] = 1 }
+for power = 1, 22 do -- a double holds these exactly
+  POWERS_OF_TEN[power] = 10 * POWERS_OF_TEN[power - 1]
+end
+
 ---A table's keys, sorted.
 ---@generic K
 ---@param map table<K, any>
@@ -68,14 +73,25 @@ function text.number(value)
   return (size < 1e-4 and "%.4e" or size < 0.1 and "%.6f" or size < 1e15 and "%.4f" or "%.4e"):format(value)
 end
 
+---The format in which a finite number reads back as the same value.
+---@param value number
+---@return string
+function text.exact_format(value)
+  local size = math.abs(value)
+  if value % 1 == 0 and size < 2 ^ 63 then return "%d" end
+  if size < 1e-6 or size >= 1e14 then
+    return tonumber(("%.15g"):format(value)) == value and "%.15g" or "%.17g"
+  end
+  -- Both numbers of this division are exact, so it rounds as reading the digits would, and makes no string.
+  local scale = POWERS_OF_TEN[15 - math.floor(math.log10(size))]
+  if size * scale >= 1e15 then scale = scale / 10 end
+  return math.floor(size * scale + 0.5) / scale == size and "%.15g" or "%.17g"
+end
+
 ---A finite number for programs: text that reads back as the same value.
 ---@param value number
 ---@return string
-function text.exact_number(value)
-  if value % 1 == 0 and math.abs(value) < 2 ^ 63 then return ("%d"):format(value) end
-  local digits = ("%.15g"):format(value)
-  return tonumber(digits) == value and digits or ("%.17g"):format(value)
-end
+function text.exact_number(value) return text.exact_format(value):format(value) end
 
 ---A size for people, such as 1.25 MiB.
 ---@param bytes number

@@ -94,6 +94,17 @@ function Run:adopt(plan)
   end
 end
 
+---Nearly all that `build` makes is kept, so the collector would walk it again and again for nothing.
+---@generic T
+---@param build fun(): T
+---@return T
+local function uncollected(build)
+  if not collectgarbage "isrunning" then return build() end
+  collectgarbage "stop"
+  ---@diagnostic disable-next-line: param-type-mismatch, redundant-parameter
+  return errors.ensure(build, function() collectgarbage("restart", -1) end) -- as after a collection
+end
+
 ---@param problem? string
 local function cannot_follow(problem)
   errors.raise(
@@ -131,7 +142,7 @@ function Run:run(launch, hooks, sessions)
   return errors.ensure(function()
     local outcome = command.run(launch, own)
     self.timeline = recorder:finish(outcome)
-    self.family = processes.read(follower, recorder.start, outcome)
+    self.family = uncollected(function() return processes.read(follower, recorder.start, outcome) end)
     return outcome
   end, function() follower:close() end)
 end
@@ -142,7 +153,9 @@ end
 function Run:result(whole, document)
   local list = self.family.processes
   document.processes, document.cpus, document.timeline = list, self.allowed, self.timeline
-  document.missing_in_processes = totals.add(list, self.plan, whole, #self.allowed, not self.refusal)
+  document.missing_in_processes = uncollected(
+    function() return totals.add(list, self.plan, whole, #self.allowed, not self.refusal) end
+  )
   if self.refusal then document.missing_in_processes["IPC and top-down"] = self.refusal.reason end
   for _, notice in ipairs(self.family.notices) do
     table.insert(document.notices, notice)

@@ -7,7 +7,7 @@ local text = require "lupe.text"
 ---The renderers of a tree, by suffix. Each takes the tree and a lupe.TreeView.
 local formats = {}
 
-local MOST_LINES_ON_PAGE = 2000
+local MOST_LINES_ON_PAGE, SPILL_SIZE = 2000, 2 ^ 16
 
 ---@param words string
 ---@return string[]
@@ -34,7 +34,7 @@ local function tables_of(tree, lines)
   for _, entry in ipairs(tree.results) do
     list[#list + 1] = outline.group(entry, lines, remarks)
   end
-  return list, outline.footnotes(tree, remarks)
+  return list, outline.footnotes(tree, lines, remarks)
 end
 
 ---@param tree lupe.Tree
@@ -99,45 +99,61 @@ function formats.html(tree, view)
   return markup.page(tree.command and text.command_line(tree.command) or "Processes", out:tostring())
 end
 
----@param values table
----@param keys string[]
----@param optional string[] Written only where they are set.
----@return table
-local function object(values, keys, optional)
-  local order = keys
-  for _, key in ipairs(optional) do
-    if values[key] then
-      order = order == keys and { unpack(keys) } or order
-      order[#order + 1] = key
+---The names that any process has in its counts, or its subtree in its counts or metrics.
+---@param tree lupe.Tree
+---@return string[] own
+---@return string[] counts
+---@return string[] metrics
+local function names_in(tree)
+  local own, counts, metrics = {}, {}, {}
+  local function note(names, map)
+    for name in pairs(map or names) do
+      names[name] = true
     end
   end
-  return json.object(values, order, true)
+  for _, process in ipairs(tree.processes[1].total.counts and tree.processes or {}) do
+    note(own, process.counts)
+    note(counts, process.total.counts)
+    note(metrics, process.total.metrics)
+  end
+  return text.keys(own), text.keys(counts), text.keys(metrics)
 end
 
-local RARE_KEYS, RARE_TOTAL_KEYS =
-  { "note", "counts", "thread_list" }, { "incomplete", "counts", "metrics", "quality" }
-local WITH_TOTAL = { unpack(PROCESS_KEYS) }
-table.insert(WITH_TOTAL, "total")
-
----@param process lupe.Process
----@return table
-local function process_view(process)
-  local total = process.total
-  if total.counts then
-    total = setmetatable(
-      { counts = json.object(total.counts), metrics = json.object(total.metrics or {}) },
-      { __index = total }
-    )
+---@param tree lupe.Tree
+---@param writer lupe.JsonWriter
+---@param next_line fun()
+local function write_processes(tree, writer, next_line)
+  local out, own, counts, metrics = writer.out, names_in(tree)
+  local function object(lead, map, keys)
+    if not map then return end
+    out:put(lead)
+    writer.fields(map, keys)
+    out:put "}"
   end
-  local view = {
-    total = object(total, TOTAL_KEYS, RARE_TOTAL_KEYS),
-    counts = process.counts and json.object(process.counts),
-  }
-  for i, thread in ipairs(process.thread_list or {}) do
-    view.thread_list = view.thread_list or {}
-    view.thread_list[i] = json.object(thread, THREAD_KEYS, true)
+  local function optional(lead, value)
+    if not value then return end
+    out:put(lead)
+    writer.value(value)
   end
-  return json.in_one_line(object(setmetatable(view, { __index = process }), WITH_TOTAL, RARE_KEYS))
+  for _, process in ipairs(tree.processes) do
+    local total, threads = process.total, process.thread_list
+    next_line()
+    out:put "{"
+    writer.fields(process, PROCESS_KEYS)
+    out:put ', "total": {'
+    writer.fields(total, TOTAL_KEYS)
+    optional(', "incomplete": ', total.incomplete)
+    object(', "counts": {', total.counts, counts)
+    object(', "metrics": {', total.metrics, metrics)
+    optional(', "quality": ', total.quality)
+    out:put "}"
+    optional(', "note": ', process.note)
+    object(', "counts": {', process.counts, own)
+    for i = 1, threads and #threads or 0 do
+      object(i == 1 and ', "thread_list": [{' or ", {", threads and threads[i], THREAD_KEYS)
+    end
+    out:put(threads and "]}" or "}")
+  end
 end
 
 ---@param values (number|false)[]
@@ -151,8 +167,10 @@ local function with_nulls(values)
 end
 
 ---@param tree lupe.Tree
+---@param _? lupe.TreeView
+---@param spill? fun(piece: string)
 ---@return string
-function formats.json(tree)
+function formats.json(tree, _, spill)
   local document, timeline = {}, { at = tree.timeline.at, cpus = {}, metrics = {} }
   for key, value in pairs(tree) do
     document[key] = value
@@ -163,18 +181,18 @@ function formats.json(tree)
   for i, metric in ipairs(tree.timeline.metrics) do
     timeline.metrics[i] = { group = metric.group, name = metric.name, values = with_nulls(metric.values) }
   end
-  document.processes, document.timeline = {}, timeline
+  document.processes, document.timeline =
+    json.lines(function(...) write_processes(tree, ...) end, spill), timeline
   document.missing_in_processes = json.object(tree.missing_in_processes)
-  for i, process in ipairs(tree.processes) do
-    document.processes[i] = process_view(process)
-  end
   return require "lupe.formats.json"(document)
 end
 
 ---One line a process: its own values, and then those of its subtree.
 ---@param tree lupe.Tree
+---@param _? lupe.TreeView
+---@param spill? fun(piece: string)
 ---@return string
-function formats.csv(tree)
+function formats.csv(tree, _, spill)
   local header, extra = { unpack(PROCESS_KEYS) }, {}
   for _, key in ipairs(TOTAL_KEYS) do
     header[#header + 1] = key:find "^on_" and key or "total_" .. key
@@ -191,10 +209,12 @@ function formats.csv(tree)
   header[#header + 1] = "note"
   local out = buffer.new():put(tables.csv_line(header))
   local translated = tree.results[1] and tree.results[1].time_source ~= "native" and "translated time"
+  local commands = {}
   for _, process in ipairs(tree.processes) do
-    local row, total = {}, process.total
+    local row, total, argv = {}, process.total, process.argv
+    commands[argv] = commands[argv] or text.command_line(argv)
     for i, key in ipairs(PROCESS_KEYS) do
-      row[i] = key == "argv" and text.command_line(process.argv) or process[key] or false
+      row[i] = key == "argv" and commands[argv] or process[key] or false
     end
     for _, key in ipairs(TOTAL_KEYS) do
       row[#row + 1] = total[key] or false
@@ -207,10 +227,11 @@ function formats.csv(tree)
       or translated
       or ""
     out:put(tables.csv_line(row))
+    if spill and #out > SPILL_SIZE then spill(out:get()) end
   end
   return out:tostring()
 end
 
-formats.trace = function(tree) return require "lupe.tree.trace"(tree) end
+formats.trace = function(tree, _, spill) return require "lupe.tree.trace"(tree, spill) end
 
 return formats

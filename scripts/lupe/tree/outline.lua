@@ -24,15 +24,16 @@ local MOST_UNFOLDED, DEEPEST_INDENT, LONGEST_COMMAND = 3, 16, 48
 ---@param most integer
 ---@return lupe.Process[][]
 local function sort_alike(siblings, most)
-  local alike, keys, sets = {}, {}, {}
-  for i, process in ipairs(siblings) do
-    keys[i] = process.name .. "\0" .. (process.exit or "")
-    alike[keys[i]] = alike[keys[i]] or {}
-    table.insert(alike[keys[i]], process)
+  local by_name, set_of, sets = {}, {}, {}
+  for i = 1, #siblings do
+    local process = siblings[i]
+    local by_exit, exit = by_name[process.name] or {}, process.exit or false
+    local set = by_exit[exit] or {}
+    by_name[process.name], by_exit[exit], set_of[i], set[#set + 1] = by_exit, set, set, process
   end
-  for i, process in ipairs(siblings) do
-    local set = alike[keys[i]]
-    sets[#sets + 1] = #set <= most and { process } or set[1] == process and set or nil
+  for i = 1, #siblings do
+    local set = set_of[i]
+    sets[#sets + 1] = #set <= most and { siblings[i] } or set[1] == siblings[i] and set or nil
   end
   return sets
 end
@@ -210,16 +211,17 @@ end
 
 ---The sentences under the tables.
 ---@param tree lupe.Tree
+---@param lines lupe.TreeLine[]
 ---@param remarks table From outline.group.
 ---@return string[]
-function outline.footnotes(tree, remarks)
+function outline.footnotes(tree, lines, remarks)
   local sentences = {
     ("Times are in seconds. A line covers a process and its descendants; Own is its own CPU time. On_CPU is over %s."):format(
       text.counted(#tree.cpus, "CPU")
     ),
   }
-  for _, process in ipairs(tree.processes) do
-    if process.total.incomplete then sentences[2] = "* A process there was not followed to its end." end
+  for _, line in ipairs(lines) do
+    if line.total.incomplete then sentences[2] = "* A process there was not followed to its end." end
   end
   if tree.results[1] and tree.results[1].time_source ~= "native" then
     sentences[#sentences + 1] = "All times are those of the translated run, which may be slower."

@@ -1,5 +1,7 @@
 local core = require "lupe.core"
 local errors = require "lupe.errors"
+local new_table = require "table.new"
+local rounded = require("lupe.tree.totals").rounded
 local text = require "lupe.text"
 
 ---The processes of a command, from the follower's log.
@@ -35,6 +37,7 @@ local processes = {}
 ---@field processes lupe.Process[]
 ---@field notices string[]
 
+local PROCESS_KEYS = 32 -- a table that grows is copied several times
 local USAGE = { "utime", "stime", "minflt", "majflt", "nvcsw", "nivcsw" }
 local NOTES = {
   running = "was still running, so its values are those so far; --wait follows it to its end",
@@ -43,10 +46,6 @@ local NOTES = {
   privileged = "ran without its set-user-ID or set-group-ID rights, as any traced program does",
   lost = "has no record of its end",
 }
-
----@param seconds number
----@return number
-local function rounded(seconds) return math.floor(seconds * 1e6 + 0.5) / 1e6 end
 
 ---@param task table
 ---@param record table
@@ -76,15 +75,18 @@ end
 ---@param follower lupe.core.Follower
 ---@param origin number
 ---@return lupe.Process[]
+---@return table<integer, lupe.Process> unusual By id, those with a note, with threads or without an end.
 local function read_log(follower, origin)
-  local list, record, known, own_pid = {}, {}, {}, core.system.identity().pid
+  local list, unusual, record, known = {}, {}, {}, {}
+  local lupe_itself = { pid = core.system.identity().pid, name = "", argv = {} }
   for event in function() return follower:next(record) end do
     local process, start = list[record.process], math.max(rounded(record.start - origin), 0)
     if event == "birth" then
-      local parent = list[record.parent] or { pid = own_pid, name = "", argv = {} }
-      process = { id = record.process, parent = parent.id, pid = record.id, ppid = parent.pid, threads = 1 }
-      process.name, process.argv, process.start = parent.name, parent.argv, start
-      list[record.process] = process
+      local parent = list[record.parent] or lupe_itself
+      process = new_table(0, PROCESS_KEYS)
+      process.id, process.parent, process.pid, process.ppid = record.process, parent.id, record.id, parent.pid
+      process.name, process.argv, process.start, process.threads = parent.name, parent.argv, start, 1
+      list[record.process], unusual[record.process] = process, process
     elseif event == "exec" then
       process.argv, process.note = arguments(known, record.arguments), NOTES[record.program]
       process.name = (process.argv[1] or ""):match "[^/]*$" -- until its end tells the kernel's name for it
@@ -103,20 +105,19 @@ local function read_log(follower, origin)
         process.signal = record.signal > 0 and record.signal or nil
         process.exit = process.signal and 128 + process.signal or record.status
       end
+      unusual[record.process] = (process.note or process.thread_list) and process or nil
     end
   end
-  return list
+  return list, unusual
 end
 
----@param list lupe.Process[]
+---@param noted lupe.Process[]
 ---@return string[]
-local function notices_for(list)
+local function notices_for(noted)
   local notices, first, count = {}, {}, {}
-  for _, process in ipairs(list) do
-    if process.note then
-      first[process.note], count[process.note] =
-        first[process.note] or process, (count[process.note] or 0) + 1
-    end
+  for _, process in ipairs(noted) do
+    local note = process.note or ""
+    first[note], count[note] = first[note] or process, (count[note] or 0) + 1
   end
   for i, note in ipairs(text.keys(first)) do
     local others = count[note] > 1 and (", like %d more,"):format(count[note] - 1) or ""
@@ -144,16 +145,19 @@ end
 ---@return lupe.Family
 function processes.read(follower, origin, outcome)
   local complete = follower:finish()
-  local list = read_log(follower, origin)
+  local list, unusual = read_log(follower, origin)
   if not list[1] then errors.raise("the records of the processes are lost", "See `ulimit -f`.") end
-  for _, process in ipairs(list) do
+  local noted = {}
+  for _, id in ipairs(text.keys(unusual)) do
+    local process = unusual[id]
     if not process.elapsed and process.note ~= NOTES.sanitized then process.note = NOTES.lost end
     if process.thread_list then
       table.sort(process.thread_list, function(a, b) return a.start < b.start end)
     end
+    noted[#noted + 1] = process.note and process
   end
   complete_root(list, outcome)
-  local notices = notices_for(list)
+  local notices = notices_for(noted)
   if not complete then
     list[1].note = list[1].note or NOTES.lost
     table.insert(notices, 1, "records were lost, since the process that followed the command ended early")

@@ -1,5 +1,6 @@
 local fold = require "lupe.fold"
 local formula = require "lupe.formula"
+local new_table = require "table.new"
 local quantities = require "lupe.quantities"
 
 ---Gives each process its counts, and each subtree its totals.
@@ -22,10 +23,15 @@ local totals = {}
 ---@field metrics? table<string, number>
 ---@field quality? table<string, lupe.Quality>
 
-local SUMMED = { "processes", "tasks", "utime", "stime", "minflt", "majflt" }
+local SUBTREE_KEYS = 16 -- a table that grows is copied several times
 local REUSED = "the counts of processes that had the same pid cannot be told apart"
 
 local function plus(a, b) return a and b and a + b end
+
+---@param seconds number
+---@return number
+function totals.rounded(seconds) return math.floor(seconds * 1e6 + 0.5) / 1e6 end
+local rounded = totals.rounded
 
 ---The kernel source's quantities, from a process's own accounts.
 ---@type table<string, fun(process: lupe.Process): number?>
@@ -65,12 +71,13 @@ end
 ---@param sum lupe.Subtree
 ---@param part lupe.Subtree
 function totals.merge(sum, part)
-  for _, key in ipairs(SUMMED) do
-    sum[key] = plus(sum[key], part[key])
-  end
+  sum.processes, sum.tasks = sum.processes + part.processes, sum.tasks + part.tasks
+  sum.utime, sum.stime = plus(sum.utime, part.utime), plus(sum.stime, part.stime)
+  sum.minflt, sum.majflt = plus(sum.minflt, part.minflt), plus(sum.majflt, part.majflt)
   if part.peak_memory then sum.peak_memory = math.max(sum.peak_memory or 0, part.peak_memory) end
   sum.incomplete = sum.incomplete or part.incomplete
-  for name, count in pairs(sum.counts or {}) do
+  if not sum.counts then return end
+  for name, count in pairs(sum.counts) do
     local other = part.counts and part.counts[name]
     sum.counts[name] = quantities[name] and quantities[name].mean and other or plus(count, other)
     if part.quality then
@@ -229,7 +236,8 @@ end
 ---@param time_source string
 ---@return lupe.Subtree
 local function start_total(process, time_source)
-  local total = { processes = 1, tasks = process.threads, elapsed = process.elapsed }
+  local total = new_table(0, SUBTREE_KEYS)
+  total.processes, total.tasks, total.elapsed = 1, process.threads, process.elapsed
   total.incomplete = not (process.finish and process.utime) or nil
   if time_source ~= "native" then forget_distorted(process, time_source) end
   if time_source ~= "modelled" then
@@ -240,6 +248,17 @@ local function start_total(process, time_source)
       process.minflt or 0, process.majflt or 0, process.peak_memory
   end
   return total
+end
+
+---The first subtree also has what no process could be given.
+---@param total lupe.Subtree
+---@param whole lupe.Column
+---@param sorted lupe.TreeCounts
+local function take_whole(total, whole, sorted)
+  for name, key in pairs(sorted.key_of) do
+    total.counts[name] = not ACCOUNTED[key] and whole.counts[key] or total.counts[name]
+    fold.mark(total --[[@as lupe.Column]], name, (whole.quality or {})[key])
+  end
 end
 
 ---@param list lupe.Process[]
@@ -262,19 +281,15 @@ function totals.add(list, plan, whole, cpus, has_counts)
   for id = #list, 1, -1 do -- children come after their parents
     local process = list[id]
     local total, parent = process.total, list[process.parent]
-    for name, key in pairs(id == 1 and has_counts and sorted.key_of or {}) do
-      total.counts[name] = not ACCOUNTED[key] and whole.total.counts[key] or total.counts[name]
-      fold.mark(total --[[@as lupe.Column]], name, (whole.total.quality or {})[key])
-    end
+    if id == 1 and has_counts then take_whole(total, whole.total, sorted) end
     if total.utime then
-      total.utime, total.stime =
-        math.floor(total.utime * 1e6 + 0.5) / 1e6, math.floor(total.stime * 1e6 + 0.5) / 1e6
+      total.utime, total.stime = rounded(total.utime), rounded(total.stime)
       total.on_core, total.on_cpu = totals.load(total.utime, total.stime, total.elapsed, cpus)
     end
     totals.evaluate(total, metrics, whole.time_source ~= "modelled")
     if parent then
       totals.merge(parent.total, total)
-      local reach = math.floor((process.start + (total.elapsed or 0) - parent.start) * 1e6 + 0.5) / 1e6
+      local reach = rounded(process.start + (total.elapsed or 0) - parent.start)
       parent.total.elapsed = math.max(parent.total.elapsed or 0, reach)
     end
   end
