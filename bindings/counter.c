@@ -61,6 +61,12 @@ static int read_group(lua_State *L)
     return 2;
 }
 
+static int descriptor(lua_State *L)
+{
+    lua_pushinteger(L, check_handle(L, 1)->counter);
+    return 1;
+}
+
 static int map(lua_State *L)
 {
     struct handle *handle = check_handle(L, 1);
@@ -104,8 +110,9 @@ static int close_event(lua_State *L)
 LUPE_BINDING(counter)
 {
     static const luaL_Reg methods[] = {
-        {"enable", enable},           {"read", read_event},   {"read_group", read_group}, {"map", map},
-        {"next_thread", next_thread}, {"close", close_event}, {"__gc", close_event},      {NULL, NULL},
+        {"enable", enable},         {"read", read_event},  {"read_group", read_group},
+        {"descriptor", descriptor}, {"map", map},          {"next_thread", next_thread},
+        {"close", close_event},     {"__gc", close_event}, {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
         {"open", open_event}, {"records_threads", records_threads}, {NULL, NULL}};

@@ -25,6 +25,13 @@ static int wait_for(lua_State *L)
     return 2;
 }
 
+static int descriptor(lua_State *L)
+{
+    const struct vigil *vigil = luaL_checkudata(L, 1, CLASS);
+    lua_pushinteger(L, vigil->process);
+    return 1;
+}
+
 static int end(lua_State *L)
 {
     vigil_close(luaL_checkudata(L, 1, CLASS));
@@ -33,7 +40,8 @@ static int end(lua_State *L)
 
 LUPE_BINDING(vigil)
 {
-    static const luaL_Reg methods[] = {{"wait", wait_for}, {"close", end}, {"__gc", end}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {
+        {"wait", wait_for}, {"descriptor", descriptor}, {"close", end}, {"__gc", end}, {NULL, NULL}};
     static const luaL_Reg functions[] = {{"open", start}, {NULL, NULL}};
     define_class(L, CLASS, methods);
     luaL_newlib(L, functions);

@@ -162,14 +162,15 @@ void relay_restore_in_child(void)
     pthread_sigmask(SIG_SETMASK, &former_mask, NULL);
 }
 
-bool relay_sleep(int64_t nanoseconds, int watched)
+enum relay_waker relay_sleep(int64_t nanoseconds, int watched)
 {
     struct timespec time = {nanoseconds / 1000000000, nanoseconds % 1000000000};
     struct pollfd sources[] = {{.fd = alarm_bell, .events = POLLIN}, {.fd = watched, .events = POLLIN}};
     eventfd_t rings;
-    if (ppoll(sources, 2, nanoseconds < 0 ? NULL : &time, NULL) != 0)
-        eventfd_read(alarm_bell, &rings);
-    return sources[1].revents != 0;
+    if (ppoll(sources, 2, nanoseconds < 0 ? NULL : &time, NULL) == 0)
+        return RELAY_TIME;
+    eventfd_read(alarm_bell, &rings);
+    return sources[1].revents ? RELAY_WATCHED : RELAY_SIGNAL;
 }
 
 unsigned relay_child_news(void)

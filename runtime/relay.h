@@ -26,9 +26,11 @@ bool relay_aims_at(pid_t pid);
 // For a new child: puts back the handlers and the mask that it would have inherited. Safe after vfork.
 void relay_restore_in_child(void);
 
-// Sleeps until a signal comes or the time is over. A negative time never ends.
-// Returns true as soon as `watched`, a descriptor or -1, is readable.
-bool relay_sleep(int64_t nanoseconds, int watched);
+enum relay_waker { RELAY_TIME, RELAY_SIGNAL, RELAY_WATCHED };
+
+// Sleeps until the time is over, a signal comes, or `watched`, a descriptor or -1, is readable.
+// A negative time never ends.
+enum relay_waker relay_sleep(int64_t nanoseconds, int watched);
 
 // A number that changes whenever a child has ended. It is never 0.
 unsigned relay_child_news(void);

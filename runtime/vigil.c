@@ -26,7 +26,7 @@ int vigil_wait(struct vigil *vigil, int64_t nanoseconds)
     int64_t deadline = clock_nanoseconds(CLOCK_MONOTONIC) + nanoseconds;
     int interruption;
     do {
-        vigil->ended = relay_sleep(nanoseconds > 0 ? nanoseconds : 0, vigil->process);
+        vigil->ended = relay_sleep(nanoseconds > 0 ? nanoseconds : 0, vigil->process) == RELAY_WATCHED;
         interruption = relay_take_interruption();
         nanoseconds = deadline - clock_nanoseconds(CLOCK_MONOTONIC);
     } while (!interruption && !vigil->ended && nanoseconds > 0);

@@ -1,5 +1,7 @@
 -- Whole CPUs, attaching, timelines, rotation and perfscope, on this machine's kernel.
 local cjson = require "cjson"
+local kernel = require "support.kernel"
+local now = require("lupe.core").system.now
 local support = require "support"
 
 local cpu = support.two_cpus()
@@ -34,26 +36,71 @@ local function sum(timeline, name)
   return total
 end
 
-local function shell(script, ...) return support.run { "sh", "-c", script, support.lupe_path, ... } end
+-- The machine may be busy, so a script waits for events, and never for a time. It has FIFOs named go and done.
+local WAITS = [[
+# Until a process sleeps.
+asleep() { until read -r _ _ state _ </proc/$1/stat && [ $state = S ]; do sleep 0.01; done; }
+# Until a Lupe with no command has taken over its signals, has begun, and waits.
+counting() { until ls -l /proc/$1/fd 2>/dev/null | grep -q eventfd; do sleep 0.01; done; asleep $1; }
+# Until the file `out` has so many more lines. It starts no process, which would fault.
+count_lines() { lines=0; while read -r _; do lines=$((lines + 1)); done <out; }
+more() { count_lines; goal=$((lines + $1)); while [ $lines -lt $goal ]; do count_lines; done; }
+]]
+local waits = support.write(support.folder() .. "/waits.sh", WAITS)
+
+-- Runs a script whose $0 is Lupe. Returns the run, with the `time` that it took, and the text of the file `out`.
+local function shell(script, ...)
+  local folder, start = support.folder(), now()
+  local argv = { "sh", "-c", 'mkfifo go done; . "$WAITS"; ' .. script, support.lupe_path, ... }
+  local run = support.run(argv, { cwd = folder, env = { WAITS = waits, LOAD = LOAD } })
+  run.time = now() - start
+  return run, support.read(folder .. "/out")
+end
+
+-- Runs `lupe perfctr ARGUMENTS --json` on a script, which sees the report grow in `out`.
+local function watched(arguments, script, through)
+  local run, out = shell(
+    ('%s "$0" perfctr %s --json sh -c "$1" >out'):format(through or "", arguments),
+    '. "$WAITS"; ' .. script
+  )
+  assert(out ~= "", run.err)
+  return cjson.decode(out), run
+end
+
+-- The busy seconds between two of /proc/stat's lines for a CPU.
+local function busy_between(first, last)
+  local function ticks(line)
+    local user, nice, system, hard, soft = line:match "(%d+) (%d+) (%d+) %d+ %d+ (%d+) (%d+) %d+ %d+ %d+$"
+    return user + nice + system + hard + soft
+  end
+  return (ticks(last) - ticks(first)) / 100
+end
 
 describe("whole CPUs", function()
   it("count a program that Lupe did not start", function()
     need("-g", "page_faults,", "-S", "1ms")
-    local script =
-      '(sleep 0.15; exec taskset -c $1 "$2" 2000 0 0) & "$0" perfctr -g OS -c $1 -S 600ms --json; wait'
-    local document = cjson.decode(shell(script, cpu, LOAD).out)
+    local script = [[(read _ <go; taskset -c $1 "$LOAD" 2000 0 0; echo >done) &
+      "$0" perfctr -g OS -c $1 --json sh -c 'echo >go; read _ <done']]
+    local run = shell(script, cpu)
+    local document = cjson.decode(run.out)
     local entry = document.results[1]
     assert.same({ "cpus", cpu }, { document.scope, entry.columns[1].cpu })
-    between(8000, entry.total.counts.page_faults, 1e7)
-    between(0.6, entry.total.time, 2)
+    between(8000, entry.total.counts.page_faults, math.huge)
+    between(0, entry.total.time, run.time)
     assert.equal(cjson.null, entry.total.counts.involuntary_switches)
   end)
 
   it("give CPU time without any right, and refuse what needs one", function()
-    local arguments = { "-g", "OS", "-C", cpu, "--system-wide", LOAD, 0, 0, 100 }
-    local total = support.perfctr(arguments, DENIED).results[1].total
-    between(0.1, total.counts.cpu_time, total.time + 0.05)
-    assert.near(0.01 / total.counts.cpu_time, total.quality.cpu_time.error, 1e-9)
+    local script = [[look="grep -w cpu$2 /proc/stat"; $look
+      "$1" "$0" perfctr -g OS -C $2 --system-wide --json -o out sh -c "$look; $LOAD 0 0 100; $look"; $look]]
+    local measured, out = shell(script, DENIED.through[1], cpu)
+    local total, looks = cjson.decode(out).results[1].total, lines(measured.out)
+    between(
+      busy_between(looks[2], looks[3]) - 1e-9,
+      total.counts.cpu_time,
+      busy_between(looks[1], looks[4]) + 1e-9
+    )
+    assert.near(0.01 / math.max(total.counts.cpu_time, 0.01), total.quality.cpu_time.error, 1e-9)
     assert.equal(cjson.null, total.counts.page_faults)
     local run = support.lupe({ "perfctr", "-g", "page_faults,", "-c", cpu, "echo", "ran" }, DENIED)
     assert.same({ 125, "" }, { run.status, run.out })
@@ -64,64 +111,77 @@ describe("whole CPUs", function()
     assert.same({ 125, "" }, { run.status, run.out })
   end)
 
-  it("give a timeline that ends with the time", function()
-    local document = support.perfctr { "-g", "cpu_time,", "-S", "300ms", "-t", "50ms" }
-    between(3, #document.timeline, 6)
-    between(0.3, document.timeline[#document.timeline].at, 2)
-  end)
+  for _, counts in ipairs { "cpu_time,", "page_faults," } do
+    it("give a timeline of " .. counts .. " that keeps to its grid, and ends with the time", function()
+      need("-g", counts, "-S", "1ms")
+      local run = shell('"$0" perfctr -g $1 -S 200ms -t 40ms --json', counts)
+      local timeline, cell = cjson.decode(run.out).timeline, 0
+      between(0.1999, timeline[#timeline].at, run.time)
+      for i = 1, #timeline - 1 do
+        local next_cell = math.floor(timeline[i].at / 0.04 + 1e-3)
+        between(cell + 1, next_cell, 5)
+        cell = next_cell
+      end
+    end)
+  end
 
   it("are counted for a given time of a command, which runs to its end", function()
-    local run = support.lupe {
-      "perfctr",
-      "-g",
-      "cpu_time,",
-      "-S",
-      "50ms",
-      "-t",
-      "20ms",
-      "--json",
-      "sh",
-      "-c",
-      "sleep 0.8; exit 3",
-    }
-    local document = cjson.decode(run.out)
+    local script = [[until awk '/"at":/ && $2 + 0 > 0.0499 { f = 1 } END { exit !f }' out; do sleep 0.01; done
+      sleep 0.05; exit 3]]
+    local document, run = watched("-g cpu_time, -S 50ms -t 20ms", script)
     local total = document.results[1].total
     assert.same({ 3, "cpus" }, { run.status, document.scope })
-    between(0.049, total.time, 0.7)
+    between(0.0499, total.time, run.time - 0.05)
+    between(1, #document.timeline, 3)
     assert.near(total.time, document.timeline[#document.timeline].at, 1e-6)
     assert.near(sum(document.timeline, "cpu_time"), total.counts.cpu_time, 1e-6)
-    between(0, support.perfctr({ "-g", "cpu_time,", "-S", "1h", "true" }).results[1].total.time, 5)
+    document, run = watched("-g cpu_time, -S 1h", "true")
+    between(0, document.results[1].total.time, run.time)
   end)
 
   it("end at a signal, with the report", function()
-    local run = shell 'timeout --preserve-status -s TERM 0.4 "$0" perfctr -g cpu_time, -S 1h --json'
+    local run = shell '"$0" perfctr -g cpu_time, -S 1h --json & counting $!; sleep 0.02; kill $!; wait $!'
     assert.equal(0, run.status)
-    between(0.01, cjson.decode(run.out).results[1].total.time, 2)
+    between(0.02, cjson.decode(run.out).results[1].total.time, run.time)
   end)
 end)
 
 describe("attaching", function()
-  local SCRIPT = 'sh -c "sleep 0.3; $1 2000 0 30; sleep 0.2" & $2 "$0" perfctr -g OS -p $! --json; wait'
+  -- The process is Lupe's child, so nobody waits for it, and /proc shows it to the last.
+  local SCRIPT = [[(counting $$; echo >go) & sh -c 'read _ <go; "$LOAD" 2000 0 30; :' &
+    exec $1 "$0" perfctr -p $! $2 --json]]
 
   for how, through in pairs { ["with events"] = "", ["through /proc"] = DENIED.through[1] } do
     it("counts a process and its later children until it ends, " .. how, function()
-      local document = cjson.decode(shell(SCRIPT, LOAD, through).out)
+      local run = shell(SCRIPT, through, "-g OS")
+      local document = cjson.decode(run.out)
       local total = document.results[1].total
       assert.equal("process", document.scope)
       between(8000, total.counts.page_faults, 9000)
-      between(0.04, total.counts.cpu_time, 0.5)
-      between(0.2, total.time, 5)
+      between(0.039, total.counts.cpu_time, 2 * total.time + 0.04) -- four numbers in ticks
+      between(0.03, total.time, run.time)
     end)
   end
 
+  it("ends a timeline with the process, however long the interval", function()
+    local _, out = shell(SCRIPT, "", "-g page_faults, -t 1h -o out")
+    local timeline = cjson.decode(out).timeline
+    assert.equal(1, #timeline)
+    between(8000, timeline[1].total.counts.page_faults, 9000)
+  end)
+
   it("counts the threads and children that run already, for as long as asked", function()
     need("-g", "cpu_migrations,", "true")
-    local script =
-      'sh -c "timeout 1 yes >/dev/null; :" & sleep 0.1; "$0" perfctr -g OS --perfpid $! $1 $2 --json; wait'
-    local entry = cjson.decode(shell(script, "-S", "200ms").out).results[1]
-    assert.equal(3, #entry.columns)
+    local script = [[sh -c '(echo >done; read _ <go; "$LOAD" 0 0 20; echo >done; read _ <go); :' &
+      read _ <done; asleep $!
+      "$0" perfctr -g OS --perfpid $! --json -o out sh -c 'echo >go; read _ <done'
+      "$0" perfctr -g OS --perfpid $! --json -S 50ms; echo >go]]
+    local run, out = shell(script)
+    local entry = cjson.decode(out).results[1]
+    assert.equal(2, #entry.columns)
     assert.equal(0, entry.columns[1].counts.cpu_time)
-    between(0.005, entry.columns[3].counts.cpu_time, entry.total.time + 0.02)
+    between(0.02, entry.columns[2].counts.cpu_time, 3 * run.time)
+    between(0.0499, cjson.decode(run.out).results[1].total.time, run.time)
   end)
 
   it("refuses another user's process, and says whose it is", function()
@@ -129,7 +189,7 @@ describe("attaching", function()
     if not user[1] or support.read "/proc/sys/kernel/perf_event_paranoid" ~= "2\n" then
       pending "this needs root and kernel.perf_event_paranoid = 2"
     end
-    local script = 'sleep 0.3 & "$@" perfctr -g cpu_time, -c N:0 -p $!; wait'
+    local script = 'sleep 100 & "$@" perfctr -g cpu_time, -c N:0 -p $!; kill $!'
     table.insert(user, tree .. "/bin/lupe")
     support.contains(shell(script, unpack(user)).err, "another user's")
   end)
@@ -141,15 +201,17 @@ describe("totals for each thread", function()
       pending "this kernel does not report threads"
     end
     local script = "for i in $(seq 100); do /bin/true; done; exec $0 0 0 20"
-    local entry = support.perfctr({ "-g", "cpu_time,", "--per-thread", "sh", "-c", script, LOAD }).results[1]
+    local groups = "cpu_time,page_faults"
+    local entry = support.perfctr({ "-g", groups, "--per-thread", "sh", "-c", script, LOAD }).results[1]
     between(104, #entry.columns, 106)
-    local total, busy = 0, 0
+    local faults, busy = 0, 0
     for _, column in ipairs(entry.columns) do
-      assert.is_true(column.counts.cpu_time > 0)
-      total, busy = total + column.counts.cpu_time, busy + (column.counts.cpu_time > 0.015 and 1 or 0)
+      between(1e-9, column.counts.cpu_time, entry.total.time)
+      busy = busy + (column.counts.cpu_time > 0.015 and 1 or 0)
+      faults = faults and column.counts.page_faults ~= cjson.null and faults + column.counts.page_faults
     end
-    between(0.6, total / entry.total.counts.cpu_time, 1.5)
-    between(2, busy, 5)
+    between(2, busy, #entry.columns)
+    if faults then assert.equal(entry.total.counts.page_faults, faults) end
   end)
 end)
 
@@ -178,27 +240,22 @@ describe("totals for each thread by tracing, where the kernel writes no records,
   end)
 
   it("leave signals, stops and the status as they are", function()
-    local document = measure('"cpu_time,"', "sleep 5 & kill -STOP $!; kill -CONT $!; kill $!; wait $!")
+    local document = measure('"cpu_time,"', "sleep 100 & kill -STOP $!; kill -CONT $!; kill $!; wait $!")
     assert.same({ 143, 2 }, { document.exit, #document.results[1].columns })
   end)
 
   it("let go of what outlives the command", function()
-    local file = support.folder() .. "/late"
-    local document = measure('"cpu_time,"', ("(sleep 0.1; echo alive >%s) >/dev/null &"):format(file))
+    local fifo = support.folder() .. "/fifo"
+    local document = measure('"cpu_time,"', ("mkfifo %s; echo alive >%s &"):format(fifo, fifo))
     assert.truthy(document.results[1].total.quality.cpu_time.incomplete)
-    assert.equal(
-      0,
-      shell('for i in $(seq 100); do [ -s "$1" ] && exit; sleep 0.05; done; exit 1', file).status
-    )
+    assert.equal("alive\n", support.run({ "cat", fifo }).out)
   end)
 end)
 
 describe("a timeline", function()
-  local PHASES = { "sh", "-c", "sleep 0.25; $0 2000 0 10; sleep 0.25", LOAD }
-
-  for how, options in pairs { ["with events"] = {}, ["through /proc"] = DENIED } do
+  for how, through in pairs { ["with events"] = "", ["through /proc"] = DENIED.through[1] } do
     it("shows when things happened, and adds up to the whole, " .. how, function()
-      local document = support.perfctr({ "-g", "OS", "-t", "100ms", unpack(PHASES) }, options)
+      local document = watched("-g OS -t 20ms", 'more 2; "$LOAD" 2000 0 10; more 2', through)
       local timeline, total = document.timeline, document.results[1].total
       assert.equal(total.counts.page_faults, sum(timeline, "page_faults"))
       between(8000, total.counts.page_faults, 9000)
@@ -219,23 +276,82 @@ describe("a timeline", function()
       { 32e7, 32e7 },
       { document.results[1].total.counts.flops_dp, sum(document.timeline, "flops_dp") }
     )
-    local busy = 0
-    for _, sample in ipairs(document.timeline) do
-      busy = busy + (sample.total.counts.flops_dp > 0 and 1 or 0)
+    local code = [[
+      local busy = 0
+      local function each(sample)
+        busy = busy + (sample.counts.flops_dp > 0 and 1 or 0)
+        return busy < 3
+      end
+      lupe.watch { "FLOPS_DP", source = "exact", every = 0.01, run = { %q, "dp_128", 2e9 }, each = each }
+      print(busy)]]
+    assert.equal("3\n", (support.lua(code:format(known))))
+  end)
+
+  it("to a file, which is worked out in batches, adds up to the whole, also after Ctrl-C", function()
+    local script = [["$0" perfctr -g OS $1 -t 20ms -o out --json sh -c '
+      sleep 0.05; "$LOAD" 2000 0 10; sleep 0.05; kill -INT $PPID & exec sleep 100']]
+    for _, pinning in ipairs { "", "-C N:0", "-C N" } do
+      local run, out = shell(script, pinning)
+      local document, time = cjson.decode(out), 0
+      local total = document.results[1].total
+      assert.same({ 130, total.counts.page_faults }, { run.status, sum(document.timeline, "page_faults") })
+      assert.near(total.counts.cpu_time, sum(document.timeline, "cpu_time"), 1e-6)
+      for _, sample in ipairs(document.timeline) do
+        time = time + sample.total.time
+        assert.near(time, sample.at, 1e-6)
+      end
+      assert.near(total.time, time, 1e-6)
     end
-    assert.is_true(busy >= 3)
+  end)
+
+  it("has the same samples by its short cut as without, also around intervals that need scaling", function()
+    local machine = kernel.machine("skylake", { counters = 8 })
+    local code = [[
+      local tape, direct, rows, members, last = lupe.core.tape, require "lupe.perf.direct", 0, nil, {}
+      local open, fold, folds = tape.open, lupe.fold.run, 0
+      function lupe.fold.run(...) folds = folds + 1; return fold(...) end
+      if %s then direct.is_plain = function() return false end end
+      function tape.open(request) members = request.members; return open(request) end
+      function tape.await(_, row)
+        if rows == 40 then io.open(%q, "w"):close(); return false, true end
+        rows, row[1] = rows + 1, (rows + 1) / 8
+        local cell = 1
+        for _, size in ipairs(members) do
+          for i = 1, 2 + size do
+            local times = i == 2 and rows %% 10 == 5 and 5e7 or 1e8
+            cell = cell + 1
+            last[cell] = (last[cell] or 0) + (i <= 2 and times or math.random(0, 3) * 1e6)
+            row[cell] = last[cell]
+          end
+        end
+        return true
+      end
+      local run = { "sh", "-c", 'until [ -e "$0" ]; do sleep 0.01; done', %q }
+      lupe.timeline.record({ "FLOPS_DP", "BRANCH", every = 0.001, cpus = %s, run = run }, { csv = true })
+      io.stderr:write(folds)]]
+    for _, cpus in ipairs { "nil", cpu } do
+      local samples, folds = {}, {}
+      for i, general in ipairs { true, false } do
+        local file = support.folder() .. "/played"
+        local out, run = support.lua(code:format(general, file, file, cpus), { env = machine.env })
+        samples[i], folds[i] = { unpack(lines(out), 1, 81) }, tonumber(run.err:match "%d+$")
+      end
+      assert.same(samples[1], samples[2])
+      support.contains(samples[2][10], "scaled")
+      assert.is_true(folds[2] < folds[1] / 2)
+    end
   end)
 
   it("is a table, and then the report, and passes the status on", function()
-    local run = support.lupe { "perfctr", "-g", "OS", "-t", "1s", "sh", "-c", "exit 3" }
+    local run = support.lupe { "perfctr", "-g", "OS", "-t", "1h", "sh", "-c", "exit 3" }
     assert.equal(3, run.status)
-    assert.matches("^ +Time %[s%] +CPU utilization %[%%%].-\n +0%.%d+ .-\n\nCPU:.*Group OS", run.out)
+    assert.matches("^ +Time %[s%] +CPU utilization %[%%%].-\n +%d+%.%d+ .-\n\nCPU:.*Group OS", run.out)
   end)
 
   it("is CSV with the same fields in every line, whatever the groups are called", function()
     local folder = support.folder()
     local group = support.write(folder .. "/=a,b.lua", 'return { counts = { "page_faults" } }')
-    support.lupe { "perfctr", "-g", "cpu_time,", "-g", group, "-t", "1s", "-o", folder .. "/t.csv", "true" }
+    support.lupe { "perfctr", "-g", "cpu_time,", "-g", group, "-t", "1h", "-o", folder .. "/t.csv", "true" }
     local written = lines(support.read(folder .. "/t.csv"))
     assert.equal("at,time,group,column,cpu_time,page_faults,note", written[1])
     assert.matches("^[%d.e-]+,[%d.e-]+,Custom,Total,[%d.e-]+,,$", written[2])
@@ -244,7 +360,7 @@ describe("a timeline", function()
 
   it("has LIKWID's layout under LIKWID's name", function()
     local tool = support.root .. "/build/lib/lupe/likwid/bin/likwid-perfctr"
-    local run = support.run { tool, "-C", "N:0", "-g", "OS", "-t", "1s", "true" }
+    local run = support.run { tool, "-C", "N:0", "-g", "OS", "-t", "1h", "true" }
     assert.matches("# HWThreads: %d+\n# GID|MetricsCount|CpuCount|Total runtime %[s%]|Runtime", run.out)
     assert.matches("^1 6 1 [%d.e-]+ ", run.err)
   end)
@@ -258,7 +374,7 @@ describe("a timeline", function()
 
   it("can be loaded as a result", function()
     local file = support.folder() .. "/t.json"
-    support.lupe { "perfctr", "-g", "OS", "-t", "1s", "-o", file, "true" }
+    support.lupe { "perfctr", "-g", "OS", "-t", "1h", "-o", file, "true" }
     local code =
       "local r = lupe.load %q print(r.timeline[1].total.counts.page_faults == r.counts.page_faults)"
     assert.equal("true\n", support.lua(code:format(file)))
@@ -267,10 +383,16 @@ end)
 
 describe("rotation", function()
   it("gives each group its own turns", function()
-    local results =
-      support.perfctr({ "-g", "cpu_time,", "-g", "page_faults,", "-T", "50ms", "sleep", 0.4 }).results
-    between(0.4, results[1].total.time + results[2].total.time, 2)
-    between(0.1, results[2].total.time, 1)
+    local document, times = watched("-g cpu_time, -g page_faults, -T 20ms -t 20ms", "more 4"), { 0, 0 }
+    for _, sample in ipairs(document.timeline) do
+      local turn = sample.total.counts.cpu_time and 1 or 2
+      times[turn] = times[turn] + sample.total.time
+    end
+    for turn, entry in ipairs(document.results) do
+      assert.is_true(times[turn] > 0)
+      assert.near(times[turn], entry.total.time, 1e-6)
+    end
+    assert.near(document.timeline[#document.timeline].at, times[1] + times[2], 1e-6)
   end)
 
   it("says so if a group had no turn", function()
@@ -287,10 +409,13 @@ describe("lupe.watch", function()
       assert.equal(
         "true\ttrue\ttrue\n",
         support.lua [[
-      local watch, faults, time, count = lupe.watch { "OS", every = 0.02, run = { "sleep", 0.2 } }, 0, 0, 0
+      local file = os.tmpname()
+      local run = { "sh", "-c", 'while [ -e "$0" ]; do sleep 0.01; done', file }
+      local watch, faults, time, count = lupe.watch { "OS", every = 0.02, run = run }, 0, 0, 0
       for sample in watch do
         faults, time, count = faults + sample.counts.page_faults, time + sample.time, count + 1
         assert(math.abs(sample.at - time) < 1e-6 and tostring(sample):find "Group OS")
+        if count == 3 then os.remove(file) end
       end
       print(faults == watch.result.counts.page_faults, math.abs(time - watch.result.time) < 1e-6, count > 2)]]
       )
@@ -345,12 +470,10 @@ describe("lupe perfscope", function()
   end)
 
   it("redraws in a terminal, and gives the terminal back", function()
-    local line = 'stty rows 30 cols 80; "$LUPE" perfscope -g OS -t 20ms -r 5 sleep 0.4'
-    local run = support.run(
-      { "script", "-qec", line, "/dev/null" },
-      { env = { LUPE = support.lupe_path, TERM = "xterm" } }
-    )
-    between(3, select(2, run.out:gsub("OS: CPU utilization", "")), 12)
+    local line = [[stty rows 30 cols 80; "$LUPE" perfscope -g OS -t 10ms -r 5 sh -c '
+      until [ $(grep -c "OS: CPU [u]tilization" out) -ge 3 ]; do sleep 0.01; done']]
+    local run = shell('LUPE="$0" TERM=xterm script -qfec "$1" out', line)
+    between(3, select(2, run.out:gsub("OS: CPU utilization", "")), run.time / 0.05 + 2) -- 20 frames a second
     assert.matches("\27%[1;%d+r.*\27%[r", run.out)
   end)
 

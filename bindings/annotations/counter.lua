@@ -31,6 +31,7 @@
 ---@field enable fun(self, on: boolean): boolean?, string?, integer?
 ---@field read fun(self): number?, any, number The value, and the nanoseconds enabled and running.
 ---@field read_group fun(self, values: number[]): number?, any Stores the values. Returns enabled and running.
+---@field descriptor fun(self): integer
 ---@field map fun(self, pages: integer): boolean?, string?, integer? Gives it a buffer for the threads' records.
 ---@field next_thread fun(self): integer?, any, number, number An ended thread's pid, tid, value and running time;
 ---nothing; or nil and a message if records were lost.

@@ -147,7 +147,7 @@ function accounting.session(known, request)
     end
     return report
   end
-  if counting and not meter then session.stash = function() counting:stash() end end
+  if counting and not meter then session.counters = function() return counting:counters() end end
   session.every = polled and 0.05 or nil -- once the process is gone, /proc has nothing more to tell
   return session
 end

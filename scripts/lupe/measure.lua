@@ -28,7 +28,7 @@ local result = require "lupe.result"
 ---@field per_thread? boolean Give each thread a column, also for the kernel source and on the largest machines.
 ---@field rotate? number Count one group at a time, each for this many seconds.
 ---@field every? number Seconds between the samples of [lupe.watch](modes.md#timelines).
----@field batched? boolean The intervals may be handed over late, several at a time.
+---@field handover? "prompt"|"late" `on_interval` keeps no interval and runs no command; "late" lets it get several at a time.
 ---@field on_interval? function What lupe.watch and lupe.timeline build on.
 ---@field mode? table What lupe.tree builds on: it runs the command and makes the result.
 ---@field markers? boolean|"optional" Also count in the command's [marker regions](markers.md), for `regions`.
@@ -60,7 +60,7 @@ local KEYS = {
   on_interval = "function",
   mode = "table",
   markers = "boolean|string",
-  batched = "boolean",
+  handover = "string",
   quiet = "boolean",
   wrapper = "boolean",
   prepare = "function",

@@ -24,6 +24,7 @@ local modes = {}
 ---@field options lupe.MeasureOptions
 ---@field plan lupe.Plan
 ---@field sums lupe.Folded[] Under rotation, each group's counts.
+---@field watched? integer With no command, a descriptor that tells of the process's end.
 local Mode = {}
 Mode.__index = Mode
 
@@ -139,12 +140,12 @@ end
 
 ---@param self lupe.ModeRun
 ---@param sessions lupe.Session[]
----@return fun(outcome: lupe.Outcome) end_interval
+---@return fun(outcome: lupe.Outcome, unseen?: boolean): lupe.Interval end_interval
 local function sampler(self, sessions)
   local intervals, options, last, turn_start = require "lupe.intervals", self.options, 0, 0
   collectgarbage "step" -- the launcher puts the first collection off, and fresh pages would cost more than it does
   local read, turn = intervals.reader(self.plan, sessions, self.cpus), self.turns and 1
-  return function(outcome)
+  return function(outcome, unseen)
     local at = math.max(outcome.time, last)
     local interval = {
       at = at,
@@ -164,34 +165,31 @@ local function sampler(self, sessions)
         if session.turn then session:turn(turn) end
       end
     end
-    if options.on_interval then options.on_interval(interval) end
+    if options.on_interval and not unseen then options.on_interval(interval) end
+    return interval
   end
 end
 
----After a sleep the caches are cold, and working out a sample costs more than reading the counters. So if nobody
----waits for the samples and all sessions can put them aside, they are worked out a batch at a time.
+---Where all samples rest on perf events, and nobody keeps them, a tape can take them.
 ---@param self lupe.ModeRun
----@param sessions lupe.Session[]
----@return fun(outcome: lupe.Outcome) end_interval
-local function batching_sampler(self, sessions)
-  local sample, times, earlier = sampler(self, sessions), {}, { running = true }
-  local possible = self.options.batched and not self.turns and self.every >= SHORTEST_BATCHED
+---@param sessions lupe.Session[] They have attached.
+---@param sample function
+---@return (fun(start: number): fun(): boolean, fun())? begin It gives what lupe.perf.tape does.
+local function taping(self, sessions, sample)
+  local options, counters = self.options, {}
+  if not options.handover or self.turns then return nil end
   for _, session in ipairs(sessions) do
-    possible = possible and session.stash ~= nil
+    if not session.counters then return nil end
+    counters[#counters + 1] = session:counters()
   end
-  if not possible then return sample end
-  local batch = math.min(BATCH, BATCH_COLUMNS / (self.cpus and #self.cpus or 1))
-  return function(outcome)
-    for i = 1, #sessions do
-      sessions[i]:stash()
-    end
-    times[#times + 1] = outcome.running and outcome.time or nil
-    if outcome.running and #times < batch then return end
-    for i = 1, #times do
-      earlier.time, times[i] = times[i], nil
-      sample(earlier)
-    end
-    if not outcome.running then sample(outcome) end
+  local batch = options.handover == "late" and self.every >= SHORTEST_BATCHED and BATCH or 1
+  local grid = { step = self.every, watched = self.watched }
+  grid.seconds = options.seconds and options.seconds - SHORTEST_INTERVAL
+  grid.room = math.max(math.min(batch, math.floor(BATCH_COLUMNS / (self.cpus and #self.cpus or 1))), 1)
+  local tape = require "lupe.perf.tape"
+  return function(start)
+    grid.start = start
+    return tape.new { counters = counters, grid = grid, sample = sample, deliver = options.on_interval }
   end
 end
 
@@ -205,6 +203,7 @@ local function keep_vigil(self, hooks, elapsed)
   if not vigil then return errors.raise("cannot wait for the process: " .. problem) end
   local seconds = self.options.seconds or math.huge
   local outcome = errors.ensure(function()
+    self.watched = vigil:descriptor()
     hooks.attach(self.pid or 0)
     local pause = hooks.every --[[@as number]]
     while true do
@@ -238,28 +237,39 @@ end
 ---@return lupe.Outcome
 function Mode:run(launch, hooks, sessions)
   local step = self.every or self.options.rotate
-  local sample, due, start = step and batching_sampler(self, sessions), step or math.huge, 0
+  local sample, due, start = step and sampler(self, sessions), step or math.huge, 0
   local so_far, own = { running = true }, { wrapper = hooks.wrapper }
   local limit, cut = launch and self.options.seconds or math.huge, nil
+  local follow, finish
   local function elapsed() return now() - start end
+  local function sample_last(outcome)
+    if finish then finish() end
+    if sample then sample(outcome) end
+  end
   function own.attach(pid)
     if hooks.attach then hooks.attach(pid) end
     for _, session in ipairs(sessions) do
       if session.begin then session:begin() end
     end
+    local tape = sample and not hooks.every and taping(self, sessions, sample)
     so_far.pid, start = pid, now()
+    if tape then
+      follow, finish = tape(start)
+    end
   end
   -- Samples keep to their grid. One that comes late covers the longer time, and none is made up for.
   function own.poll()
     if cut then return IDLE_PAUSE end
     if hooks.poll then hooks.poll() end
+    if follow and not follow() then return 0 end
     so_far.time = elapsed()
     if so_far.time >= limit - SHORTEST_INTERVAL then
       cut = { time = so_far.time, status = 0 }
-      if sample then sample(cut) end
+      sample_last(cut)
       freeze(sessions, cut)
       return IDLE_PAUSE
     end
+    if follow then return (self.options.seconds or IDLE_PAUSE) - so_far.time end
     if sample and so_far.time >= due - SHORTEST_INTERVAL then
       due = (math.floor((so_far.time + SHORTEST_INTERVAL) / step) + 1) * step
       sample(so_far)
@@ -272,8 +282,8 @@ function Mode:run(launch, hooks, sessions)
   if self.scope or cut then outcome.survivors = false end
   if cut then
     outcome.time = cut.time
-  elseif sample then
-    sample(outcome)
+  else
+    sample_last(outcome)
   end
   return outcome
 end

@@ -142,7 +142,7 @@ function Session:turn(index)
   self.current = turn
 end
 
-function Session:stash() self.current.bank:stash() end
+function Session:counters() return self.current end
 
 function Session:sample(outcome)
   self.current.bank:read()
@@ -220,7 +220,7 @@ function perf.handle(items)
   end
   local handle = require("lupe.sources").handle(3 * #cells, sample, publish, function() counters:close() end)
   handle.missing = missing
-  require "lupe.perf.direct"(handle, items, counters)
+  require("lupe.perf.direct").speed_up(handle, items, counters)
   return handle
 end
 

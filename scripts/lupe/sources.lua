@@ -57,7 +57,7 @@ local sources = {}
 ---@field begin? fun(self) In a lupe.Mode, called when all sessions have attached and the time starts.
 ---@field sample? fun(self, outcome: lupe.Outcome): lupe.Report The counts since the last sample. Without it, a timeline
 ---calls `collect` for the totals so far, with `outcome.running` set.
----@field stash? fun(self) Only notes the counts. The next `sample` or `collect` that has no earlier note reports these.
+---@field counters? fun(self): lupe.PerfCounters? Its samples rest on these perf events alone, or on nothing.
 ---@field turn? fun(self, index: integer) Under rotation, called when another group's turn starts.
 ---@field close? fun(self) Called last, whatever has happened.
 

@@ -1,6 +1,7 @@
 ---Small jobs on words and numbers that every report shares.
 local text = {}
 
+local FORMATS = { d = "%d", [".4e"] = "%.4e", [".6f"] = "%.6f", [".4f"] = "%.4f" }
 local POWERS_OF_TEN = { [0] = 1 }
 for power = 1, 22 do -- a double holds these exactly
   POWERS_OF_TEN[power] = 10 * POWERS_OF_TEN[power - 1]
@@ -63,15 +64,19 @@ function text.nearest(word, candidates)
   return best
 end
 
+---The end of the format in which people read a number best, such as `.4f`.
+---@param value number
+---@return string
+function text.conversion(value)
+  local size = value < 0 and -value or value
+  if value % 1 == 0 and size < 2 ^ 63 then return "d" end
+  return size < 1e-4 and ".4e" or size < 0.1 and ".6f" or size < 1e15 and ".4f" or ".4e"
+end
+
 ---A number for people: a whole one with every digit, another with a few decimals, and a missing one as `-`.
 ---@param value number?
 ---@return string
-function text.number(value)
-  if not value then return "-" end
-  local size = math.abs(value)
-  if value % 1 == 0 and size < 2 ^ 63 then return ("%d"):format(value) end
-  return (size < 1e-4 and "%.4e" or size < 0.1 and "%.6f" or size < 1e15 and "%.4f" or "%.4e"):format(value)
-end
+function text.number(value) return value and FORMATS[text.conversion(value)]:format(value) or "-" end
 
 ---The format in which a finite number reads back as the same value.
 ---@param value number

@@ -6,6 +6,8 @@ local formula = require "lupe.formula"
 ---Writes a timeline while it is measured, so that its length costs no memory.
 local timeline = {}
 
+local HIDDEN_PIECE = 2 ^ 14 -- bytes; nobody sees a file until it is complete
+
 ---What a layout is told of one group. The values are those of the column that was last evaluated.
 ---@class lupe.TimelineGroup
 ---@field index integer
@@ -16,6 +18,7 @@ local timeline = {}
 ---@field quality? lupe.Qualities
 ---@field possible boolean[] Whether the plan has all that a value needs.
 ---@field by_gpu? boolean Its columns are GPUs.
+---@field package renames boolean It has events under names of its own.
 ---@field package planned lupe.PlannedGroup
 
 ---@class lupe.TimelineLayout
@@ -42,6 +45,7 @@ local function groups_of(interval)
     end
     groups[i] = { index = i, name = planned.group.name, names = names, possible = possible, values = {} }
     groups[i].counts, groups[i].planned = #planned.group.counts, planned
+    groups[i].renames = next(planned.events) ~= nil
     groups[i].by_gpu = interval.folded.devices and require("lupe.gpu").owns(planned.group)
   end
   return groups
@@ -64,7 +68,7 @@ end
 ---@param column lupe.Column
 local function evaluate(group, column)
   local counts, values, metrics = column.counts, group.values, group.planned.metrics
-  if next(group.planned.events) then
+  if group.renames then
     counts = setmetatable({}, { __index = counts })
     for name, event in pairs(group.planned.events) do
       counts[name] = column.counts[event]
@@ -110,7 +114,8 @@ function timeline.record(request, options)
   local out, groups, stream = buffer.new(), nil, layout.stream or io.stdout
   local function flush()
     if sink then return sink.write(out:get()) end
-    stream:write(out:get())
+    stream:write(out --[[@as string]])
+    out:reset()
     local written, problem = stream:flush()
     -- A command is worth finishing even so. Without one, the timeline would go on for nobody.
     if not written and not request.run then errors.raise("cannot write the timeline: " .. problem) end
@@ -119,7 +124,8 @@ function timeline.record(request, options)
   for key, value in pairs(request) do
     own[key] = value
   end
-  own.batched = sink and sink.hidden
+  local hidden = sink and sink.hidden
+  own.handover = hidden and "late" or "prompt"
   function own.on_interval(interval)
     if not groups then
       groups = groups_of(interval)
@@ -128,7 +134,7 @@ function timeline.record(request, options)
     for i = interval.turn or 1, interval.turn or #groups do
       layout.sample(out, groups[i], interval, evaluate)
     end
-    flush()
+    if not hidden or #out > HIDDEN_PIECE then flush() end
   end
   local ok, result = pcall(require "lupe.measure", own)
   if ok and layout.finish then layout.finish(out, result) end

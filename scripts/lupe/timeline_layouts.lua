@@ -51,37 +51,55 @@ local function shown_of(group)
   return shown
 end
 
+---@type fun(width: integer): table<string, string>
+local function cell_formats(width)
+  return setmetatable({}, {
+    __index = function(formats, conversion)
+      formats[conversion] = "  %" .. width .. conversion
+      return formats[conversion]
+    end,
+  })
+end
+
 ---@return lupe.TimelineLayout
 function layouts.txt()
-  local shown, cells, lead = {}, {}, nil
+  local shown, cells, line, conversion = {}, {}, nil, text.conversion
   local function start(out, groups, interval)
     local width, split = 0, false
     for _, group in ipairs(groups) do
       width = math.min(math.max(width, #group.name), 60)
       split = split or columns_of(group, interval)[2] ~= nil
     end
-    lead = (#groups > 1 and "  %-" .. width .. "s" or "%.0s") .. (split and "  %5s" or "%.0s")
+    local lead = (#groups > 1 and "  %-" .. width .. "s" or "%.0s") .. (split and "  %5s" or "%.0s")
+    line = "%10.4f" .. lead
     for i, group in ipairs(groups) do
       shown[i], cells[i] = shown_of(group), {}
       out:putf("%10s" .. lead, "Time [s]", group.name, group.by_gpu and "GPU" or "CPU")
       for at, n in ipairs(shown[i]) do
         local heading = text.printable(group.names[n])
-        cells[i][at] = "  %" .. math.min(math.max(text.width(heading), CELL_WIDTH), 99) .. "s"
-        out:putf(cells[i][at], heading)
+        cells[i][at] = cell_formats(math.min(math.max(text.width(heading), CELL_WIDTH), 99))
+        out:putf(cells[i][at].s, heading)
       end
       out:put "\n"
     end
   end
   local function sample(out, group, interval, evaluate)
-    each_column(group, interval, function(column, is_total)
+    local columns, values, places, forms =
+      columns_of(group, interval), group.values, shown[group.index], cells[group.index]
+    for i = 0, columns[2] and #columns or 0 do
+      local column = columns[i] or interval.folded.total
       evaluate(group, column)
-      out:putf("%10.4f", interval.at):putf(lead, group.name, is_total and "all" or column.gpu or column.cpu)
-      for at, n in ipairs(shown[group.index]) do
-        local marked = group.quality and group.quality[group.names[n]]
-        out:putf(cells[group.index][at], text.number(group.values[n] or nil) .. (marked and "*" or ""))
+      out:putf(line, interval.at, group.name, i == 0 and "all" or column.gpu or column.cpu)
+      for at = 1, #places do
+        local value = values[places[at]]
+        if group.quality and group.quality[group.names[places[at]]] then
+          out:putf(forms[at].s, text.number(value or nil) .. "*")
+        else
+          out:putf(forms[at][value and conversion(value) or "s"], value or "-")
+        end
       end
       out:put "\n"
-    end)
+    end
   end
   return {
     start = start,

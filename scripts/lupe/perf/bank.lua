@@ -25,7 +25,7 @@ local bank = {}
 ---@field now lupe.PerfReading
 ---@field before lupe.PerfReading At the start of the interval.
 ---@field base lupe.PerfReading At the start of the measurement.
----@field stashed lupe.PerfReading[]
+---@field taken? lupe.PerfReading What the next `read` is to find.
 ---@field on_exec? boolean
 ---@field by_thread? boolean
 
@@ -84,8 +84,7 @@ end
 ---@return lupe.OpenGroup?
 local function open_group(self, group, place)
   if self.refused[group.first] or self.exhausted then return nil end
-  local open =
-    { group = group, now = zeros(#group), before = zeros(#group), base = zeros(#group), stashed = {} }
+  local open = { group = group, now = zeros(#group), before = zeros(#group), base = zeros(#group) }
   for i, spec in ipairs(group) do
     local counter, problem, errno = access.open(spec, place, open[1])
     if not counter then
@@ -191,19 +190,11 @@ local function read_group(open, into)
   return into
 end
 
----Reads every counter now, for a later `read`.
-function Bank:stash()
-  for i = 1, #self.opened do
-    local stashed = self.opened[i].stashed
-    stashed[#stashed + 1] = read_group(self.opened[i], { enabled = 0, running = 0 })
-  end
-end
-
----Takes the oldest stashed reading, or else a new one. The former reading becomes the start of the interval.
+---Makes a new reading, unless one has been taken for it. The former becomes the start of the interval.
 function Bank:read()
   for i = 1, #self.opened do
     local open = self.opened[i]
-    open.now, open.before = table.remove(open.stashed, 1) or read_group(open, open.before), open.now
+    open.now, open.before, open.taken = open.taken or read_group(open, open.before), open.now, nil
   end
 end
 

@@ -27,7 +27,7 @@ function probe.prepare(request)
     return request.required[1] and collect()
       or { missing = { clock = { reason = "only the CLOCK group probes the clock in each interval" } } }
   end
-  return { collect = collect, sample = sample, stash = not request.required[1] and function() end or nil }
+  return { collect = collect, sample = sample, counters = not request.required[1] and function() end or nil }
 end
 
 function probe.open()
