@@ -69,6 +69,7 @@ describe("lupe compare", function()
     local out = support.lua [[
       local drift, noise, alarms, early = 0, 0, 0, 0
       math.randomseed(3)
+      lupe.core.system.now = function() return 1 end -- it seeds the order of the runs
       lupe.command.run = function()
         drift = 0.9 * drift + noise * (math.random() - 0.5)
         local time = 1 + drift - noise * math.log(1 - math.random()) + (math.random() < 0.02 and 10 * noise or 0)
@@ -91,12 +92,12 @@ describe("lupe compare", function()
   it("finds a difference, and runs each command once a round", function()
     local folder = support.folder()
     local document, run = compare(
-      { "--shell", "-r", 10, "-w", 2, "echo a >>log", "echo b >>log; sleep 0.06" },
-      { cwd = folder }
+      { "--shell", "-r", 10, "-w", 2, "echo a >>log", "echo b >>log; sleep 0.01; $LOAD 2000 0 0" },
+      { cwd = folder, env = { LOAD = support.program "os_load" } }
     )
-    local time = document.commands[2].metrics.time
-    assert.same({ 0, 10, "higher" }, { run.status, time.runs, time.verdict })
-    assert(time.min >= 0.06 and time.ratio > 1)
+    local time, faults = document.commands[2].metrics.time, document.commands[2].metrics.page_faults
+    assert.same({ 0, 10, "higher" }, { run.status, time.runs, faults.verdict })
+    assert(time.min >= 0.01 and faults.min >= 8000)
     assert.same(
       { "", 12 },
       { support.read(folder .. "/log"):gsub("(.)\n(.)\n", function(a, b) return a ~= b and "" end) }
@@ -109,7 +110,7 @@ describe("lupe compare", function()
   end)
 
   it("reports failed runs, and leaves them out", function()
-    local sometimes = "if [ -e f ]; then rm f; sleep 0.3; exit 5; fi; touch f"
+    local sometimes = "if [ -e f ]; then rm f; exit 5; fi; touch f"
     local document, run = compare(
       { "--shell", "-r", 4, "-w", 0, sometimes, "exit 6" },
       { cwd = support.folder() }
@@ -117,12 +118,13 @@ describe("lupe compare", function()
     local first, second = unpack(document.commands)
     assert.same({ { round = 2, exit = 5 }, { round = 4, exit = 5 } }, first.failures)
     assert.same({ 2, 2, 3, {} }, { run.status, first.metrics.time.runs, #second.failures, second.runs })
-    assert(first.metrics.time.max < 0.3)
+    assert.same({ 1, 3 }, { first.runs[1].round, first.runs[2].round })
+    assert.near((first.runs[1].time + first.runs[2].time) / 2, first.metrics.time.mean, 1e-12)
     assert.equal(127, support.lupe({ "compare", "true", "no-such-program" }).status)
   end)
 
   it("prints what it has after Ctrl-C", function()
-    local script = "echo >>n; [ $(wc -l <n) -lt 5 ] || { kill -INT $PPID; exec sleep 9; }"
+    local script = "echo >>n; [ $(wc -l <n) -lt 5 ] || { kill -INT $PPID; exec sleep 100; }"
     local document, run = compare({ "--shell", "-r", 50, "true", script }, { cwd = support.folder() })
     assert.same({ 130, "interrupted" }, { run.status, document.stopped })
     assert.same({ 3, {} }, { #document.commands[2].runs, document.commands[2].failures })
