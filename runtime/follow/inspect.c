@@ -11,6 +11,8 @@
 
 enum { PATH_SIZE = 64, MOST_SYMBOL_TEXT = 64 << 20, KNOWN_PROGRAMS = 1021 };
 
+static char piece[1 << 16]; // of the file that was read last
+
 static size_t read_file(const char *path, char *text, size_t room)
 {
     int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -24,14 +26,13 @@ static size_t read_file(const char *path, char *text, size_t room)
 // The text lasts until the next call, and is empty if the task is gone.
 static const char *read_task(pid_t pid, pid_t tid, const char *name)
 {
-    static char text[1 << 16];
     char path[PATH_SIZE];
     if (tid)
         snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
     else
         snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    text[read_file(path, text, sizeof text - 1)] = 0;
-    return text;
+    piece[read_file(path, piece, sizeof piece - 1)] = 0;
+    return piece;
 }
 
 static int64_t field(const char *text, const char *key, int64_t absent)
@@ -66,18 +67,23 @@ uint32_t inspect_arguments(pid_t pid, char *arguments, size_t room)
     return (uint32_t)read_file(path, arguments, room);
 }
 
+// A compiler has megabytes of names. In pieces they stay in the cache, and need no fresh pages.
 static enum follow_program kind_by_names(int file, const Elf64_Shdr *strings)
 {
-    char *names = strings->sh_size <= MOST_SYMBOL_TEXT ? malloc(strings->sh_size) : NULL;
-    ssize_t size = names ? pread(file, names, strings->sh_size, (off_t)strings->sh_offset) : 0;
+    enum { OVERLAP = 16 }; // longer than any of the names
     enum follow_program kind = FOLLOW_PLAIN;
-#define HOLDS(text) (size > 0 && memmem(names, (size_t)size, text, sizeof(text) - 1))
-    if (HOLDS("\0__asan_init\0") || HOLDS("\0__lsan_init\0") || HOLDS("\0liblsan.so"))
-        kind = FOLLOW_SANITIZED;
-    else if (HOLDS("\0ptrace\0"))
-        kind = FOLLOW_DEBUGGER;
+    size_t total = strings->sh_size <= MOST_SYMBOL_TEXT ? strings->sh_size : 0;
+    for (size_t at = 0; at < total; at += sizeof piece - OVERLAP) {
+        size_t wanted = total - at < sizeof piece ? total - at : sizeof piece;
+        ssize_t size = pread(file, piece, wanted, (off_t)(strings->sh_offset + at));
+#define HOLDS(text) (size > 0 && memmem(piece, (size_t)size, text, sizeof(text) - 1))
+        if ((HOLDS("san_init\0") && (HOLDS("\0__asan_init\0") || HOLDS("\0__lsan_init\0"))) ||
+            HOLDS("\0liblsan.so"))
+            return FOLLOW_SANITIZED;
+        if (HOLDS("\0ptrace\0"))
+            kind = FOLLOW_DEBUGGER;
 #undef HOLDS
-    free(names);
+    }
     return kind;
 }
 
@@ -126,8 +132,9 @@ enum follow_program inspect_program(pid_t pid)
     snprintf(path, sizeof path, "/proc/%d/exe", pid);
     if (stat(path, &file) != 0)
         return FOLLOW_PLAIN;
-    if (geteuid() != 0 && ((file.st_mode & S_ISUID && file.st_uid != geteuid()) ||
-                           (file.st_mode & S_ISGID && file.st_gid != getegid())))
+    if (((file.st_mode & S_ISUID && file.st_uid != geteuid()) ||
+         (file.st_mode & S_ISGID && file.st_gid != getegid())) &&
+        geteuid() != 0)
         return FOLLOW_PRIVILEGED;
     struct known *entry = &known[file.st_ino % KNOWN_PROGRAMS];
     if (entry->device != file.st_dev || entry->inode != file.st_ino ||
