@@ -35,6 +35,10 @@ for _, group in ipairs { "OS", "cpu_time,page_faults" } do
 end
 local printing = steady_load { bench.lupe, "perfctr", "-g", "OS", "-t", "100ms", unpack(BUSY) }
 bench.target("the same of OS, printed at once", printing, 0.1)
+for _, way in ipairs { "quiet", "print" } do
+  local load = steady_load { lupe.paths.prefix .. "/tests/bench/bare_timeline", way, unpack(BUSY) }
+  print(("        a bare loop in C, %s: %.3g"):format(way, load))
+end
 if has_perf then
   print(
     ("        perf stat -I: %.3g"):format(
