@@ -153,6 +153,14 @@ static int own_usage(lua_State *L)
     return push_usage(L, &usage);
 }
 
+static void set_usage(lua_State *L, const char *key, const struct process_usage *usage)
+{
+    lua_newtable(L);
+    for (int i = push_usage(L, usage); i > 0; i--)
+        lua_rawseti(L, -1 - i, i);
+    lua_setfield(L, -2, key);
+}
+
 static void push_outcome(lua_State *L, const struct process *process)
 {
     int status = process->wait_status;
@@ -165,10 +173,8 @@ static void push_outcome(lua_State *L, const struct process *process)
         set_number(L, "signal", WTERMSIG(status));
     set_number(L, "time", (double)(process->end - process->start) / 1e9);
     set_boolean(L, "survivors", process->survivors);
-    lua_newtable(L);
-    for (int i = push_usage(L, &process->usage); i > 0; i--)
-        lua_rawseti(L, -1 - i, i);
-    lua_setfield(L, -2, "usage");
+    set_usage(L, "usage", &process->usage);
+    set_usage(L, "held", &process->held);
 }
 
 static int wait_for(lua_State *L)

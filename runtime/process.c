@@ -261,6 +261,7 @@ int process_release(struct process *process)
     process->start = clock_nanoseconds(CLOCK_MONOTONIC);
     if (send(process->gate, "", 1, MSG_NOSIGNAL) == 1 && read(process->gate, &before, sizeof before) > 0) {
         add_usage(&process->usage, &before, -1);
+        add_usage(&process->held, &before, 1);
         if (read(process->gate, &error, sizeof error) != sizeof error)
             error = 0;
     }

@@ -32,6 +32,7 @@ struct process {
     int wait_status;
     int64_t start, end;         // monotonic nanoseconds
     struct process_usage usage; // of the command and of every descendant that has ended
+    struct process_usage held;  // what a held child had used before its exec, which `usage` leaves out
     bool survivors;             // descendants were still running when the command ended
 
     int slot, gate;

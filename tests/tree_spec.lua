@@ -19,6 +19,8 @@ end
 
 local function between(low, high, value) assert(value >= low and value <= high, value) end
 
+local ROUNDING = 1e-5 -- of several times, each to the microsecond
+
 describe("lupe tree", function()
   it("computes On_Core and On_CPU", function()
     local on_core, on_cpu = require("lupe.tree.totals").load(1690.77, 0.21, 215.65, 8)
@@ -34,16 +36,17 @@ describe("lupe tree", function()
     )
     local parent, heavy, light = named.family, named.heavy, named["true"]
     assert.same({ 3, parent.pid, 3, 0 }, { #document.processes, heavy.ppid, heavy.exit, parent.exit })
-    between(0.1, 0.15, heavy.utime + heavy.stime)
-    between(0.03, 0.07, parent.utime + parent.stime)
+    local total, whole = parent.total, document.results[1].total.counts
+    local used = whole.user_time + whole.system_time + ROUNDING
+    between(0.1 - ROUNDING, used - 0.03, heavy.utime + heavy.stime)
+    between(0.03 - ROUNDING, used - 0.1, parent.utime + parent.stime)
     between(8192, 8400, heavy.minflt)
     between(2048, 2400, parent.minflt)
     between(32, 36, heavy.peak_memory / 2 ^ 20)
     between(8, 12, parent.peak_memory / 2 ^ 20)
     between(0.1, 4, light.peak_memory / 2 ^ 20)
     assert(parent.start <= heavy.start and heavy.finish <= light.start and light.finish <= parent.finish)
-    local total, whole = parent.total, document.results[1].total.counts
-    assert.near(whole.user_time + whole.system_time, total.utime + total.stime, 0.01)
+    between(0.13 - ROUNDING, used, total.utime + total.stime)
     assert.near((total.utime + total.stime) / total.elapsed / #document.cpus, total.on_cpu, 1e-9)
     assert.equal("native", document.results[1].time_source)
   end)
@@ -66,7 +69,8 @@ describe("lupe tree", function()
   it("lists threads, and follows an exec from one", function()
     local process = select(2, tree { family, "threads" }).family
     assert.same({ 3, 3, "worker" }, { process.threads, #process.thread_list, process.thread_list[3].name })
-    between(0.03, 0.06, process.thread_list[2].utime + process.thread_list[2].stime)
+    local worker = process.thread_list[2]
+    between(0.03 - ROUNDING, process.utime + process.stime - 0.03 + ROUNDING, worker.utime + worker.stime)
     contains(support.lupe({ "tree", "--threads", family, "threads" }).out, "{worker}")
     local document, named, run = tree { family, "replace" }
     assert.same({ 1, 7, 7, "exit 7" }, { #document.processes, run.status, named.sh.exit, named.sh.argv[3] })
@@ -77,29 +81,49 @@ describe("lupe tree", function()
     assert.same({ 0, 137, 9 }, { run.status, document.processes[2].exit, document.processes[2].signal })
   end)
 
+  it("leaves out what Lupe itself does to a process", function()
+    local denied = { through = { support.program "deny_perf" } }
+    local document = tree({ "-g", "page_faults,", family, "signals", 1000 }, denied)
+    local process = document.processes[1]
+    assert.equal(document.results[1].total.counts.page_faults, process.minflt + process.majflt)
+    between(0, 999, process.nvcsw) -- each signal stops it for the tracer
+  end)
+
+  -- The daemon goes on when the command has ended, and so closed the FIFO `life`.
+  local function with_daemon(script)
+    local folder = support.folder()
+    local start =
+      "mkfifo life end; (setsid sh -c 'read _ <life; %s' $PPID >/dev/null 2>&1 &); exec 3>life; exit 4"
+    return start:format(script), { cwd = folder }, function() support.run({ "cat", folder .. "/end" }) end
+  end
+
   it("lists a daemon as running, or waits for it", function()
-    local script = "(setsid sleep 0.5 >/dev/null 2>&1 &); sleep 0.1 </dev/null; exit 4"
-    local document, _, run = tree { "sh", "-c", script }
+    local script, options, release = with_daemon "echo >end"
+    local document, named, run = tree({ "sh", "-c", script }, options)
+    release()
     contains(run.err, "was still running")
-    assert.same({ 4, true }, { run.status, document.processes[1].total.incomplete })
-    document, _, run = tree { "--wait", "sh", "-c", script }
-    assert.same({ 4, "" }, { run.status, run.err })
-    between(0.5, 5, document.processes[1].total.elapsed)
+    assert.same({ 4, true, 4 }, { run.status, document.processes[1].total.incomplete, document.exit })
+    assert.equal(0, named.mkfifo.exit)
+    script, options = with_daemon "sleep 0.05; :"
+    document, named, run = tree({ "--wait", "sh", "-c", script }, options)
+    assert.same({ 4, "", 0 }, { run.status, run.err, named.sleep.exit })
+    between(0.05, document.processes[1].total.elapsed, named.sleep.elapsed)
     for _, process in ipairs(document.processes) do
       assert.is_number(process.finish)
     end
   end)
 
   it("reports what it has after Ctrl-C, also while it waits for a daemon", function()
-    local _, named, run = tree { "sh", "-c", "ls >/dev/null; (sleep 0.05; kill -INT $PPID) & exec sleep 9" }
+    local _, named, run = tree { "sh", "-c", "ls >/dev/null; kill -INT $PPID & exec sleep 100" }
     assert.same({ 130, 0 }, { run.status, named.ls.exit })
-    local document = tree { "-w", "sh", "-c", "(sleep 0.1; kill -INT $PPID; exec sleep 3) >/dev/null 2>&1 &" }
-    assert.equal(cjson.null, document.processes[2].finish)
+    local script, options, release = with_daemon "kill -INT $0; echo >end"
+    local processes = tree({ "-w", "sh", "-c", script }, options).processes
+    release()
+    assert.same({ 4, cjson.null }, { processes[1].exit, processes[#processes].finish })
   end)
 
   it("reports lost records", function()
-    local script =
-      "for p in $(cat /proc/$PPID/task/*/children); do [ $p = $$ ] || kill -KILL $p; done; sleep 0.05"
+    local script = "for p in $(cat /proc/$PPID/task/*/children); do [ $p = $$ ] || kill -KILL $p; done"
     local document, _, run = tree { "sh", "-c", script }
     contains(run.err, "records were lost")
     contains(table.concat(document.notices), "records were lost")
@@ -171,18 +195,93 @@ describe("lupe tree", function()
   end)
 
   it("samples CPUs and metrics over time", function()
-    local timeline =
-      tree({ "-t", "40ms", "-g", "FLOPS_DP", "sh", "-c", 'sleep 0.3; "$0" -n 64', matrix }).timeline
-    local flops = 0
+    -- The work starts once the first interval is over, and ends the run.
+    local code = [[
+      local usage, looks = lupe.tasks.cpu_usage, 0
+      function lupe.tasks.cpu_usage()
+        looks = looks + 1
+        if looks == 3 then io.open("go", "w"):close() end
+        return usage()
+      end
+      local run = { "sh", "-c", 'until [ -e go ]; do :; done; "$0" -n 64 >/dev/null', %q }
+      io.write(lupe.formats.render(lupe.tree { "FLOPS_DP", every = 0.04, run = run }, "json"))]]
+    local timeline, flops =
+      cjson.decode((support.lua(code:format(matrix), { cwd = support.folder() }))).timeline, 0
     for _, metric in ipairs(timeline.metrics) do
       for i, value in ipairs(metric.name == "DP [MFLOP/s]" and metric.values or {}) do
         flops = flops + value * 1e6 * (timeline.at[i] - (timeline.at[i - 1] or 0))
-        assert(value < 0.01 or timeline.at[i] > 0.3) -- sleep computes a little too
+        assert(i > 1 or value == 0)
       end
     end
     assert.near(2 * 64 ^ 3, flops, 500)
     assert.equal(#timeline.at, #timeline.cpus[1].busy)
-    contains(support.lupe({ "tree", "-p", "sleep", "0.05" }).out, "███")
+  end)
+
+  it("draws each process where it ran, in text and on a page with an axis", function()
+    local document = { processes = {}, timeline = { at = { 8 }, cpus = {} } }
+    for id, times in ipairs { { 0, 8 }, { 4, 2 } } do
+      document.processes[id] = { start = times[1], elapsed = times[2], argv = { "a", "<b>" } }
+    end
+    local lines = {
+      { label = "p", members = { document.processes[1] } },
+      { label = "c", members = { document.processes[2] } },
+    }
+    local pictures = require "lupe.tree.pictures"
+    contains(pictures.gantt_text(document, lines), "\nc  " .. (" "):rep(32) .. ("█"):rep(16))
+    local page = pictures.gantt_html(document, lines)
+    assert.matches("left:50%.00%%[^>]*>4</span>", page)
+    assert.matches('<title>4.000 to 6.000 s: a [^<]*&lt;b&gt;[^<]*</title><rect x="400" width="200"', page)
+    contains(support.lupe({ "tree", "-p", "true" }).out, "Use of the CPUs")
+  end)
+
+  it("has the whole of a long name, and selects a script by its own", function()
+    local folder = support.folder()
+    support.write(folder .. "/job_1.sh", "ls\n")
+    local script =
+      'for n in 1 2; do cp "$0" a_very_long_program_$n; ./a_very_long_program_$n chain; done; sh -e ./job_1.sh'
+    local _, named = tree({ "sh", "-c", script, family }, { cwd = folder })
+    assert.same({ 0, 0 }, { named.a_very_long_program_1.exit, named.a_very_long_program_2.exit })
+    local processes = tree(
+      { "-s", "job_*", "sh", "-c", "sh -c job_1.sh; ls job_1.sh; sh -e ./job_1.sh; :" },
+      { cwd = folder }
+    ).processes
+    assert.same({ 2, "./job_1.sh", "ls" }, { #processes, processes[1].argv[3], processes[2].name })
+  end)
+
+  it("keeps its columns in line under wide characters, and lets no name steer the terminal", function()
+    local out = support.lupe({ "tree", family, "name", "漢字e\u{301}\u{9b}" }).out
+    assert.matches("\n%-%-%-%-%-%-%-%-%-  [^\n]*\n漢字e\u{301}\\x9b  ", out)
+    assert.is_nil(out:find "\u{9b}")
+  end)
+
+  it("writes a long report in pieces that make up the whole, and prints it if the file fails", function()
+    local code = [[
+      local tree = lupe.tree { "OS", run = { %q, "many", 600 } }
+      for _, suffix in ipairs { "json", "csv", "trace" } do
+        tree:save("t." .. suffix)
+        local whole = lupe.formats.render(tree, suffix)
+        assert(#whole > 2 ^ 16 and whole == lupe.files.read("t." .. suffix), suffix)
+      end
+      lupe.load("t.json"):save "again.json"
+      assert(#lupe.load("again.json").processes == 605)
+      assert(not pcall(lupe.formats.output({ output = "/dev/full", format = "json" }, lupe.formats.own(tree)), tree))]]
+    local folder = support.folder()
+    assert.equal(support.lua(code:format(family), { cwd = folder }), support.read(folder .. "/t.json"))
+  end)
+
+  it("writes each number with the digits that read back as it", function()
+    math.randomseed(4)
+    for i = 1, 20000 do
+      local value = 10 ^ math.random(-9, 16)
+        * (i % 50 == 0 and 1 + math.random(-9, 9) * 2 ^ -53 or math.random())
+      if i % 2 == 1 then value = tonumber(("%." .. math.random(16) .. "g"):format(value)) end
+      local short = ("%.15g"):format(value)
+      local digits = require("lupe.text").exact_number(value)
+      assert(
+        tonumber(digits) == value and (value % 1 == 0 or tonumber(short) ~= value or digits == short),
+        digits
+      )
+    end
   end)
 
   it("keeps odd names as text in every format", function()

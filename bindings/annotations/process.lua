@@ -45,5 +45,6 @@
 ---@field time number Elapsed seconds.
 ---@field survivors boolean Whether descendants were still running.
 ---@field usage number[] User and system seconds, minor and major faults, voluntary and involuntary switches.
+---@field held number[] The same of a held child before its exec, which `usage` leaves out.
 ---@field running? boolean In a timeline: it has not ended yet, and only `pid` and `time` are known.
 ---@field interruption? integer A signal that asked Lupe itself to end.

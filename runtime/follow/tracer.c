@@ -21,6 +21,7 @@ enum {
 
 struct process {
     struct follow_record record; // grows into that of its death
+    int64_t stops;               // for the tracer, each of which the kernel counts as a voluntary switch
     bool has_children, keeps_children;
 };
 
@@ -140,6 +141,9 @@ static bool on_exec(pid_t pid, int64_t now)
 static void on_leaving(pid_t id, int64_t now)
 {
     struct follow_record *record = &tasks[id].process->record;
+    unsigned long message;
+    if (tasks[id].process->has_children) // waits until the task is off its CPU, and so this stop is counted
+        ptrace(PTRACE_GETEVENTMSG, id, NULL, &message);
     struct task_status status = inspect_status(id);
     tasks[id].finish = now;
     if (status.peak_memory > record->usage.peak_memory)
@@ -153,6 +157,7 @@ static void on_leaving(pid_t id, int64_t now)
 static void on_stop(pid_t id, int code, int64_t now)
 {
     int event = code >> 8;
+    tasks[id].process->stops += event != PTRACE_EVENT_STOP || (code & 0xff) == SIGTRAP; // not for job control
     if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE)
         on_creation(id, event, now);
     else if (event == PTRACE_EVENT_EXIT)
@@ -171,6 +176,13 @@ static void put_thread(pid_t id, int64_t now)
     put(record, FOLLOW_THREAD, NULL);
 }
 
+static void put_end(struct process *process, enum follow_event event)
+{
+    int64_t *switches = &process->record.usage.voluntary_switches;
+    *switches = *switches > process->stops ? *switches - process->stops : 0;
+    put(process->record, event, NULL);
+}
+
 // The task is a zombie, which its parent cannot see until the tracer has waited for it.
 static void on_death(const siginfo_t *info, const struct rusage *usage, int64_t now)
 {
@@ -186,7 +198,7 @@ static void on_death(const siginfo_t *info, const struct rusage *usage, int64_t 
             inspect_process(id, record);
         if (!process->has_children)
             inspect_take_rusage(usage, &record->usage);
-        put(*record, FOLLOW_DEATH, NULL);
+        put_end(process, FOLLOW_DEATH);
         free(process);
     }
     tasks[id].process = NULL;
@@ -204,7 +216,7 @@ static void put_survivors(void)
             on_leaving(id, now);
             process->record.time = now;
             inspect_process(id, &process->record);
-            put(process->record, FOLLOW_RUNNING, NULL);
+            put_end(process, FOLLOW_RUNNING);
         }
     }
 }

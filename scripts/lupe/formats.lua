@@ -108,9 +108,13 @@ function formats.output(options, renderers)
   end
   if path then files.check_writable(path) end
   return function(value)
-    local render = formats.layout and require(formats.layout)[suffix] or renderers and renderers[suffix]
+    local foreign, own = formats.layout and require(formats.layout)[suffix], renderers and renderers[suffix]
     local function produce(write)
-      write(render and render(value, options, write) or formats.render(value, suffix))
+      write(
+        foreign and foreign(value, options)
+          or own and own(value, options, write)
+          or formats.render(value, suffix)
+      )
     end
     if path then return files.write_or_print(path, produce) end
     produce(function(piece) io.stdout:write(piece) end)

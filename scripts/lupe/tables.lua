@@ -27,7 +27,7 @@ function tables.text(rows)
     grid[r] = {}
     for c, cell in ipairs(row) do
       grid[r][c] = cell_text(cell)
-      widths[c] = math.max(widths[c] or 0, text.width(grid[r][c]))
+      widths[c] = math.max(widths[c] or 0, text.columns(grid[r][c]))
       right[c] = right[c] or type(cell) ~= "string"
     end
   end
@@ -42,7 +42,7 @@ function tables.text(rows)
       row[#row] = nil
     end
     for c, cell in ipairs(row) do
-      local padding = (" "):rep(widths[c] - text.width(cell))
+      local padding = (" "):rep(widths[c] - text.columns(cell))
       row[c] = right[c] and padding .. cell or c < #row and cell .. padding or cell
     end
     lines[r] = table.concat(#row > 0 and row or rule, "  ") .. "\n"

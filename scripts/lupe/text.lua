@@ -119,7 +119,8 @@ function text.counted(number, noun) return ("%d %s%s"):format(number, noun, numb
 ---@param word string
 ---@return string
 function text.printable(word)
-  return (word:gsub("%c", function(character) return ("\\x%02x"):format(character:byte()) end))
+  local function escape(character) return ("\\x%02x"):format(character:byte(-1)) end
+  return (word:gsub("%c", escape):gsub("\194[\128-\159]", escape))
 end
 
 ---The number of characters in UTF-8 text.
@@ -128,6 +129,35 @@ end
 function text.width(word)
   if not word:find "[\128-\255]" then return #word end
   return #word:gsub("[\128-\191]", "")
+end
+
+-- The first and last character of each range, and the columns that one of them takes.
+local ODD_WIDTHS = {
+  { "\u{300}", "\u{36f}", 0 },
+  { "\u{1100}", "\u{115f}", 2 },
+  { "\u{200b}", "\u{200f}", 0 },
+  { "\u{2e80}", "\u{a4cf}", 2 },
+  { "\u{ac00}", "\u{d7a3}", 2 },
+  { "\u{f900}", "\u{faff}", 2 },
+  { "\u{fe00}", "\u{fe0f}", 0 },
+  { "\u{ff01}", "\u{ff60}", 2 },
+  { "\u{1f300}", "\u{1faff}", 2 },
+  { "\u{20000}", "\u{3fffd}", 2 },
+}
+
+---The columns that UTF-8 text takes in a terminal, where an East Asian character takes two and an accent none.
+---@param word string
+---@return integer
+function text.columns(word)
+  local columns = text.width(word)
+  if columns == #word then return columns end
+  for character in word:gmatch "[\204-\244][\128-\191]+" do
+    for _, range in ipairs(ODD_WIDTHS) do
+      if character < range[1] then break end
+      if character <= range[2] then columns = columns + range[3] - 1 end
+    end
+  end
+  return columns
 end
 
 local UTF8 = {

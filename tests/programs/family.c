@@ -1,4 +1,6 @@
 // Process trees of known shape, for `lupe tree`.
+#include "../../runtime/clock.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -6,15 +8,13 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 static void burn(double seconds)
 {
-    struct timespec now;
-    do
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    while ((double)now.tv_sec + (double)now.tv_nsec / 1e9 < seconds);
+    int64_t end = clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID) + (int64_t)(seconds * 1e9);
+    while (clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID) < end) {
+    }
 }
 
 static void touch(size_t pages)
@@ -96,6 +96,13 @@ static int stop_and_go(void)
     return waitpid(child, &status, 0) != child || WTERMSIG(status) != SIGKILL;
 }
 
+static int ignore_signals(long count)
+{
+    while (count-- > 0)
+        raise(SIGWINCH);
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     pthread_t threads[2];
@@ -108,6 +115,8 @@ int main(int argc, char **argv)
         return chain(strtol(operand, NULL, 10));
     if (strcmp(mode, "stop") == 0)
         return stop_and_go();
+    if (strcmp(mode, "signals") == 0)
+        return ignore_signals(strtol(operand, NULL, 10));
     if (strcmp(mode, "name") == 0)
         return prctl(PR_SET_NAME, operand);
     if (strcmp(mode, "replace") == 0 && pthread_create(&threads[0], NULL, replace, NULL) == 0)

@@ -100,6 +100,7 @@ end
 ---A bar of the chart: for each cell, a level from 0 to 1, or nil.
 ---@class lupe.GanttRow
 ---@field label string
+---@field line? lupe.TreeLine
 ---@field levels table<integer, number>
 
 ---@param tree lupe.Tree
@@ -141,7 +142,7 @@ local function gantt_rows(tree, lines, cells)
     end
   end
   for _, line in ipairs(lines) do
-    rows[#rows + 1] = { label = line.label, levels = presence(tree, line, cells) }
+    rows[#rows + 1] = { label = line.label, line = line, levels = presence(tree, line, cells) }
   end
   return rows
 end
@@ -165,7 +166,32 @@ function pictures.gantt_text(tree, lines)
 end
 
 local BAR = '<svg viewBox="0 0 %d 1" preserveAspectRatio="none" role="img" aria-label="%s" '
-  .. 'style="width:100%%;min-width:420px;height:14px;fill:var(--accent)">%s</svg>'
+  .. 'style="width:100%%;min-width:420px;height:14px;fill:var(--accent)"><title>%s</title>%s</svg>'
+local TICK = '<span style="position:absolute;left:%.2f%%;padding-left:3px;border-left:1px solid">%s</span>'
+
+---@param tree lupe.Tree
+---@return string html
+local function time_axis(tree)
+  local length, ticks = length_of(tree), {}
+  local extent = { min = 0, max = length, from = 0, to = length, log = false, whole = false, binary = false }
+  for i, tick in ipairs(require("lupe.plot.axis").new(extent, 8, "zero").ticks) do
+    ticks[i] = tick.at < 0.92 and TICK:format(100 * tick.at, tick.text) or nil -- the label needs room
+  end
+  return ('<div class="faint" style="position:relative;height:1.5em">%s</div>'):format(table.concat(ticks))
+end
+
+---@param row lupe.GanttRow
+---@return string
+local function hint_of(row)
+  if not row.line then return row.label end
+  local first, last = math.huge, 0
+  for _, task in ipairs(row.line.thread and { row.line.thread } or row.line.members) do
+    first, last = math.min(first, task.start), math.max(last, task.start + (task.elapsed or 0))
+  end
+  local what = row.line.members[2] and ""
+    or ": " .. text.shorten(text.command_line(row.line.members[1].argv), 200)
+  return ("%.3f to %.3f s%s"):format(first, last, what)
+end
 
 ---@param tree lupe.Tree
 ---@param lines lupe.TreeLine[]
@@ -187,10 +213,12 @@ function pictures.gantt_html(tree, lines)
       end
     end
     local label = markup.escape(row.label)
-    rows[i] = { label, BAR:format(cells, label, table.concat(spans)) }
+    rows[i] = { label, BAR:format(cells, label, markup.escape(hint_of(row)), table.concat(spans)) }
   end
   local header = { "", ("0 to %s s"):format(text.number(length_of(tree))) }
-  return '<div class="gantt">' .. markup.table(header, { rows }) .. "</div>"
+  return '<div class="gantt">'
+    .. markup.table(header, { { { "Seconds", time_axis(tree) } }, rows })
+    .. "</div>"
 end
 
 return pictures

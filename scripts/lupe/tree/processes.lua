@@ -47,6 +47,25 @@ local NOTES = {
   lost = "has no record of its end",
 }
 
+local LONGEST_NAME = 15 -- bytes that the kernel keeps
+local INTERPRETERS =
+  { "^[bdakzc]*sh$", "^python", "^pypy", "^perl", "^ruby", "^lua", "^lupe$", "^node", "^julia$", "^tclsh" }
+
+---@param path? string
+---@return string
+local function base_name(path) return (path or ""):match "[^/]*$" end
+
+---The kernel cuts the name of a program or script short, and the arguments have the rest.
+---@param name string
+---@param argv string[]
+---@return string
+local function whole_name(name, argv)
+  for i = 1, #name == LONGEST_NAME and 3 or 0 do -- a script may come after its interpreter and an option
+    if base_name(argv[i]):sub(1, LONGEST_NAME) == name then return base_name(argv[i]) end
+  end
+  return name
+end
+
 ---@param task table
 ---@param record table
 ---@param origin number
@@ -89,7 +108,7 @@ local function read_log(follower, origin)
       list[record.process], unusual[record.process] = process, process
     elseif event == "exec" then
       process.argv, process.note = arguments(known, record.arguments), NOTES[record.program]
-      process.name = (process.argv[1] or ""):match "[^/]*$" -- until its end tells the kernel's name for it
+      process.name = base_name(process.argv[1]) -- until its end tells the kernel's name for it
     elseif event == "thread" then
       local thread = { tid = record.id, start = start, name = process.name }
       take_usage(thread, record, origin)
@@ -97,6 +116,7 @@ local function read_log(follower, origin)
       table.insert(process.thread_list, thread)
     else
       take_usage(process, record, origin)
+      process.name = whole_name(process.name, process.argv)
       process.threads, process.peak_memory = record.threads, record.peak_memory
       process.nvcsw, process.nivcsw = record.nvcsw, record.nivcsw
       if event == "running" then
@@ -126,11 +146,30 @@ local function notices_for(noted)
   return notices
 end
 
+---Until its exec, the command's process is a copy of Lupe.
+---@param task table
+---@param held number[]
+local function leave_out(task, held)
+  local user = task.utime and task.utime - held[1]
+  local both = user and math.max(user + task.stime - held[2], 0)
+  if both then -- the split moves with each tick, and only the sum is sure to grow
+    task.utime = rounded(math.min(math.max(user, 0), both))
+    task.stime = rounded(math.max(both - task.utime, 0))
+  end
+  for i = 3, #USAGE do
+    task[USAGE[i]] = task[USAGE[i]] and math.max(task[USAGE[i]] - held[i], 0)
+  end
+end
+
 ---The command's own end is known even if it was let go. If it is alone, so is all that it used.
 ---@param list lupe.Process[]
 ---@param outcome lupe.Outcome
 local function complete_root(list, outcome)
   local root = list[1]
+  leave_out(root, outcome.held)
+  for _, thread in ipairs(root.thread_list or {}) do
+    if thread.tid == root.pid then leave_out(thread, outcome.held) end
+  end
   if root.exit then return end
   root.exit, root.signal, root.finish = outcome.status, outcome.signal, rounded(outcome.time)
   root.elapsed = root.finish
@@ -165,7 +204,21 @@ function processes.read(follower, origin, outcome)
   return { processes = list, notices = notices }
 end
 
----Keeps only the subtrees of the processes whose name, or whose program's, fits a pattern.
+---The name of the script that an interpreter runs, or else "".
+---@param argv string[]
+---@return string
+local function script_of(argv)
+  local program, at = base_name(argv[1]), 2
+  while (argv[at] or ""):find "^%-" and not argv[at]:find "^%-%a*c$" do
+    at = at + 1
+  end
+  for _, pattern in ipairs(argv[at] and not argv[at]:find "^%-" and INTERPRETERS or {}) do
+    if program:find(pattern) then return base_name(argv[at]) end
+  end
+  return ""
+end
+
+---Keeps only the subtrees of the processes whose name, or whose program's or script's, fits a pattern.
 ---@param tree lupe.Tree
 ---@param globs string|string[]
 ---@param quiet? boolean
@@ -180,7 +233,10 @@ function processes.select(tree, globs, quiet)
   for _, process in ipairs(tree.processes) do
     local keep = kept[process.parent]
     for _, pattern in ipairs(patterns) do
-      keep = keep or process.name:find(pattern) or (process.argv[1] or ""):match("[^/]*$"):find(pattern)
+      keep = keep
+        or process.name:find(pattern)
+        or base_name(process.argv[1]):find(pattern)
+        or script_of(process.argv):find(pattern)
     end
     kept[process.id], list[#list + 1] = keep, keep and process or nil
   end
