@@ -174,7 +174,7 @@ end
 ---@param self lupe.ModeRun
 ---@param sessions lupe.Session[] They have attached.
 ---@param sample function
----@return (fun(start: number): fun(): boolean, fun())? begin It gives what lupe.perf.tape does.
+---@return function? begin It takes the time of the start, and gives what lupe.perf.tape does.
 local function taping(self, sessions, sample)
   local options, counters = self.options, {}
   if not options.handover or self.turns then return nil end

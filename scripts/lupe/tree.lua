@@ -99,6 +99,7 @@ end
 ---@param build fun(): T
 ---@return T
 local function uncollected(build)
+  ---@diagnostic disable-next-line: param-type-mismatch
   if not collectgarbage "isrunning" then return build() end
   collectgarbage "stop"
   ---@diagnostic disable-next-line: param-type-mismatch, redundant-parameter

@@ -99,8 +99,8 @@ end
 function tape.new(options)
   local counters, deliver, await = options.counters, options.deliver, core.tape.await
   local reel, first = open_tape(counters, options.grid)
-  local now, before, behind, store = {}, {}, false, nil
-  local interval, total, column, sums -- of the last interval, if it was plain
+  local now, before, behind = {}, {}, false
+  local interval, total, column, sums, store -- `total` is that of the last interval, if it was plain
   local function catch_up()
     if behind then options.sample(put_back(before, first), true) end
     behind = false

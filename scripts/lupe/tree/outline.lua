@@ -29,7 +29,8 @@ local function sort_alike(siblings, most)
     local process = siblings[i]
     local by_exit, exit = by_name[process.name] or {}, process.exit or false
     local set = by_exit[exit] or {}
-    by_name[process.name], by_exit[exit], set_of[i], set[#set + 1] = by_exit, set, set, process
+    by_name[process.name], by_exit[exit], set_of[i] = by_exit, set, set
+    set[#set + 1] = process
   end
   for i = 1, #siblings do
     local set = set_of[i]
