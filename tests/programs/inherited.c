@@ -39,6 +39,7 @@ int main(int argc, char **argv)
     sigaddset(&blocked, SIGUSR1);
     sigaddset(&blocked, SIGCHLD);
     sigprocmask(SIG_BLOCK, &blocked, NULL);
+    closefrom(3); // what the test runner has open by chance would use up the limit below
     dup2(STDOUT_FILENO, 7);
     close(STDIN_FILENO);
     struct rlimit limit;
