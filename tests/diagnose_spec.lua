@@ -115,6 +115,39 @@ describe("lupe diagnose", function()
     assert.same({ 0.75, 0.3 }, { cost(), cost(0.3), cost(0.02) })
   end)
 
+  local function judge(kind, places)
+    local findings = require "lupe.diagnose.findings"
+    local prices = { true_sharing_misses = 100, split_accesses = 1 }
+    local study = { places = places, lines = {}, cycles = 1e9, prices = prices, line_size = 64 }
+    for _, place in ipairs(places) do
+      setmetatable(place.counts, { __index = function() return 0 end })
+    end
+    return findings.of(study, { findings.rules()[kind] })
+  end
+
+  it("adds up the contention for a lock over the functions that take, use and release it", function()
+    local function place(name, count)
+      return { counts = { true_sharing_misses = count }, owner = { name = name } }
+    end
+    local found = judge("true_sharing", { place("lock", 5e5), place("use", 8e5), place("unlock", 3e5) })
+    assert.same({ 1, "use" }, { #found, found[1]["function"] })
+    assert.near(0.16, found[1].cost, 1e-9)
+  end)
+
+  it("blames split accesses on data in cache, and not on a stream from memory", function()
+    local function found(lines)
+      local counts = {
+        loads = 8e8,
+        split_accesses = 4e8,
+        l1d_misses = lines,
+        l2_misses = lines,
+        mem_read_bytes = 64 * lines,
+      }
+      return #judge("split_accesses", { { counts = counts, bytes = 32 * 8e8, owner = { name = "f" } } })
+    end
+    assert.same({ 1, 0 }, { found(100), found(1e8) })
+  end)
+
   it("finds in the matrix sample what the tutorial says", function()
     if not CPUS[2] then return pending "it needs two CPUs" end
     local function found(kernel, size)

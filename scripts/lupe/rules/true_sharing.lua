@@ -4,6 +4,7 @@ return {
   advice = [[Let each thread keep its own copy and combine them at the end, as a reduction does, or take the lock less often.]],
   blame = "true_sharing_misses",
   branch = "backend",
+  is_one_fault = true, -- a lock is taken, used and released in three functions
   place = function(place, study)
     local c = place.counts
     if c.true_sharing_misses <= c.false_sharing_misses then return end
