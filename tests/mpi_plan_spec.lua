@@ -106,7 +106,8 @@ describe("the launcher", function()
   end)
 
   it("is known by its name or its neighbours", function()
-    contains(dry_run("-np 1", { PATH = programs("mpirun", "mpiexec.hydra") }).out, "\nmpirun -n 1 ")
+    local intel = programs("mpirun", "mpiexec.hydra")
+    contains(dry_run("-np 1", { PATH = intel }).out, "\n" .. intel .. "/mpiexec.hydra -n 1 ")
     contains(dry_run("-np 1", { PATH = programs "srun" }).out, "\nsrun --ntasks=1 ")
     contains(
       dry_run("-np 1", { PATH = programs "mpirun" }).err,

@@ -96,6 +96,16 @@ describe("lupe mpirun", function()
     )
   end
 
+  it("keeps them behind a script that starts the launcher", function()
+    local script = support.write(support.folder() .. "/site", '#!/bin/sh\nmpirun.openmpi "$@"\nexit\n')
+    support.run { "chmod", "+x", script }
+    mpi.check_failure(
+      function(words) return mpi.measure { "-mpi", "openmpi", "--launcher", script, unpack(words) } end,
+      "openmpi",
+      "exit"
+    )
+  end)
+
   it("ends a rank's whole script at an abort", function()
     local file = support.folder() .. "/went-on"
     mpi.check_failure(mpi.measure, "openmpi", "abort", { "sh", "-c", '"$@"; : >"$0"', file })

@@ -19,6 +19,19 @@ local REPEATS, REPEAT_PAUSE = 8, 0.3 -- a rank kills its program at the third si
 local PAUSE = 0.05
 local SIGHUP, SIGINT, SIGKILL, SIGTERM = 1, 2, 9, 15
 
+---A site's script may stand before the launcher, and would pass no signal on.
+---@param launcher lupe.Launcher
+---@param pid integer Of what was started.
+---@return integer
+local function process_of(launcher, pid)
+  for _, thread in ipairs(require("lupe.tasks").threads(pid)) do
+    if launcher.recognizes(core.system.real_path(("/proc/%d/exe"):format(thread.pid)) or "") then
+      return thread.pid
+    end
+  end
+  return pid
+end
+
 ---Gives the function that takes the next step towards the job's end, when its time has come: the programs are
 ---stopped, their results come in, and then the launcher is told to finish.
 ---@param launcher lupe.Launcher
@@ -51,7 +64,7 @@ local function ender(launcher, state)
       return
     end
     since, state.stopping = now(), true
-    core.process.send(state.pid, steps[taken].signal)
+    core.process.send(process_of(launcher, state.pid), steps[taken].signal)
   end
 end
 

@@ -41,7 +41,8 @@ local function along_path(program)
 end
 
 ---@param path string
----@return string?
+---@return string? kind
+---@return string? launcher The program itself, if the path is a script beside it.
 local function kind_of(path)
   local real = core.system.real_path(path) or path
   for _, kind in ipairs(KINDS) do
@@ -49,8 +50,11 @@ local function kind_of(path)
   end
   -- A wrapper script says nothing by its name, but stands beside the launcher that it calls.
   for _, kind in ipairs(KINDS) do
-    local neighbour = launchers.load(kind).neighbour
-    if neighbour and files.exists(real:match "^.*/" .. neighbour) then return kind end
+    local launcher = launchers.load(kind)
+    local neighbour = launcher.neighbour and real:match "^.*/" .. launcher.neighbour
+    if neighbour and files.exists(neighbour) then
+      return kind, launcher.recognizes(neighbour) and neighbour or nil
+    end
   end
 end
 
@@ -91,8 +95,12 @@ function launchers.choose(name, program)
   end
   for _, candidate in ipairs(candidates) do
     local path = along_path(candidate)
-    local kind = path and kind_of(path)
-    if kind and kind == (wanted or kind) then return kind, candidate end
+    local kind, itself
+    if path then
+      kind, itself = kind_of(path)
+    end
+    -- Intel's mpirun is a script that a signal would end alone.
+    if kind and kind == (wanted or kind) then return kind, itself or candidate end
     if path and not kind and not wanted then return launchers.choose(nil, candidate) end
   end
   return errors.raise(
