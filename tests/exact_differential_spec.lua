@@ -1,4 +1,4 @@
--- Random programs, natively and translated. tests/system/exact_random.lua tries many more.
+-- Random programs, natively and translated. `make test-system` tries many more.
 if jit.arch ~= "x64" then return pending "the exact source is available on x86-64 only" end
 
 local differential = require "exact.differential"

@@ -41,8 +41,9 @@ describe("the prompt on a pipe", function()
   )
 
   it("has the library under bare names, and prints results and topologies as tables", function()
-    local out = session('measure { "OS", run = { "true" } }\ntopology()\ngroups\n_.OS.name\n').out
-    assert.matches("\npage_faults +kernel +%d+\n.*\nCore +CPUs.*\nOS +kernel .*\nOS\n$", out)
+    local run = session 'measure { "OS", run = { "true" } }\ntopology()\ngroups\n_.OS.name\n'
+    assert.same({ 0, "" }, { run.status, run.err })
+    assert.matches("\npage_faults +kernel +%d+\n.*\nCore +CPUs.*\nOS +kernel .*\nOS\n$", run.out)
   end)
 
   it("shows an error's cause and hint, goes on, and fails at the end", function()
