@@ -135,6 +135,12 @@ static int release(lua_State *L)
     return push_status(L, process_release(check_process(L)));
 }
 
+static int started(lua_State *L)
+{
+    lua_pushnumber(L, (double)check_process(L)->start / 1e9);
+    return 1;
+}
+
 static int push_usage(lua_State *L, const struct process_usage *usage)
 {
     lua_pushnumber(L, (double)usage->user_time / 1e6);
@@ -255,9 +261,8 @@ static int fix_addresses(lua_State *L)
 LUPE_BINDING(process)
 {
     static const luaL_Reg methods[] = {
-        {"pid", pid},        {"release", release},     {"wait", wait_for},
-        {"kill", kill_tree}, {"close", close_process}, {"__gc", close_process},
-        {NULL, NULL},
+        {"pid", pid},        {"release", release},     {"started", started},    {"wait", wait_for},
+        {"kill", kill_tree}, {"close", close_process}, {"__gc", close_process}, {NULL, NULL},
     };
     static const luaL_Reg functions[] = {
         {"start", start},

@@ -115,12 +115,11 @@ describe("whole CPUs", function()
     it("give a timeline of " .. counts .. " that keeps to its grid, and ends with the time", function()
       need("-g", counts, "-S", "1ms")
       local run = shell('"$0" perfctr -g $1 -S 200ms -t 40ms --json', counts)
-      local timeline, cell = cjson.decode(run.out).timeline, 0
+      local timeline = cjson.decode(run.out).timeline
       between(0.1999, timeline[#timeline].at, run.time)
+      between(1, #timeline, 6)
       for i = 1, #timeline - 1 do
-        local next_cell = math.floor(timeline[i].at / 0.04 + 1e-3)
-        between(cell + 1, next_cell, 5)
-        cell = next_cell
+        between(i * 0.04 - 1e-4, timeline[i].at, timeline[i + 1].at)
       end
     end)
   end
@@ -302,6 +301,22 @@ describe("a timeline", function()
       end
       assert.near(total.time, time, 1e-6)
     end
+  end)
+
+  it("counts from the same moment as the whole run, however late the command starts", function()
+    local code = [[
+      local run = lupe.command.run
+      function lupe.command.run(launch, hooks)
+        local attach = hooks.attach
+        function hooks.attach(pid) attach(pid); lupe.core.system.sleep(0.1) end
+        return run(launch, hooks)
+      end
+      local time = 0
+      local function each(sample) time = time + sample.time end
+      local whole = lupe.watch { "OS", every = 0.001, run = { "sleep", 0.01 }, each = each }
+      local tree = lupe.tree { run = { "true" } }
+      print(math.abs(time - whole.time) < 1e-6, tree.processes[1].finish <= tree.time + 1e-6)]]
+    assert.equal("true\ttrue\n", (support.lua(code)))
   end)
 
   it("has the same samples by its short cut as without, also around intervals that need scaling", function()

@@ -32,6 +32,7 @@
 ---Until it is closed, the signals that this process is sent go to the command.
 ---@class lupe.core.Process
 ---@field pid fun(self): integer
+---@field started fun(self): number The moment from which its outcome's time counts, as lupe.core.system.now tells it.
 ---@field release fun(self): boolean?, string?, integer? Fails as the exec did.
 ---@field wait fun(self, seconds?: number): lupe.Outcome?, integer? Also a signal that asked this process to end.
 ---@field kill fun(self) Kills the command and every descendant.

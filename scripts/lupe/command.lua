@@ -134,6 +134,7 @@ end
 
 ---@class lupe.RunOptions
 ---@field attach? fun(pid: integer) Called while the child is held before its exec.
+---@field started? fun(moment: number) Called once the command runs, with the moment from which its time counts.
 ---@field poll? fun(interruption?: integer): number? Called while the command runs. It may return the seconds until its next call.
 ---@field every? number Seconds between calls of `poll`.
 ---@field wrapper? boolean Leave it to the command what Ctrl-C or SIGTERM does, and return its outcome.
@@ -187,6 +188,7 @@ function command.run(launch, options)
     if options.attach then options.attach(child:pid()) end
     local started, failure, code = child:release()
     if not started then cannot_start(launch, failure, code) end
+    if options.started then options.started(child:started()) end
     return await(child, options)
   end, function() child:close() end)
   if not options.wrapper then command.obey(outcome.interruption) end

@@ -205,6 +205,7 @@ local function keep_vigil(self, hooks, elapsed)
   local outcome = errors.ensure(function()
     self.watched = vigil:descriptor()
     hooks.attach(self.pid or 0)
+    hooks.started(now())
     local pause = hooks.every --[[@as number]]
     while true do
       local left = seconds - elapsed()
@@ -240,7 +241,7 @@ function Mode:run(launch, hooks, sessions)
   local sample, due, start = step and sampler(self, sessions), step or math.huge, 0
   local so_far, own = { running = true }, { wrapper = hooks.wrapper }
   local limit, cut = launch and self.options.seconds or math.huge, nil
-  local follow, finish
+  local tape, follow, finish
   local function elapsed() return now() - start end
   local function sample_last(outcome)
     if finish then finish() end
@@ -248,11 +249,14 @@ function Mode:run(launch, hooks, sessions)
   end
   function own.attach(pid)
     if hooks.attach then hooks.attach(pid) end
+    tape = sample and not hooks.every and taping(self, sessions, sample)
     for _, session in ipairs(sessions) do
       if session.begin then session:begin() end
     end
-    local tape = sample and not hooks.every and taping(self, sessions, sample)
-    so_far.pid, start = pid, now()
+    so_far.pid = pid
+  end
+  function own.started(moment)
+    start = moment
     if tape then
       follow, finish = tape(start)
     end

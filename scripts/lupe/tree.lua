@@ -135,6 +135,7 @@ function Run:run(launch, hooks, sessions)
     end
     recorder:begin(pid)
   end
+  function own.started(moment) recorder.start = moment end
   function own.poll()
     if hooks.poll then hooks.poll() end
     return math.min(recorder:poll(), hooks.every or math.huge)

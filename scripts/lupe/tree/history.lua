@@ -21,7 +21,7 @@ local history = {}
 
 ---@class lupe.TreeRecorder
 ---@field step number
----@field start number
+---@field start number The moment from which the command's time counts.
 ---@field package pid integer
 ---@field package due number
 ---@field package plan lupe.Plan
@@ -67,7 +67,7 @@ function Recorder:begin(pid)
     busy = busy_seconds(self.cpus),
     counts = setmetatable({}, { __index = function() return 0 end }),
   }
-  self.pid, self.start = pid, now()
+  self.pid = pid
 end
 
 ---@param self lupe.TreeRecorder
