@@ -19,6 +19,8 @@ return {
     end
     return words
   end,
+  -- Told that it is bound, as it will be, a rank spares itself a search of the topology in MPI_Init.
+  env = { OMPI_MCA_orte_bound_at_launch = "1" },
   binding = { "^%-%-?bind%-to", "^%-%-?rankfile", "^%-rf$", "^%-%-?cpu%-[ls]", ":[Pp][Ee]=" },
   place = function()
     return tonumber(os.getenv "OMPI_COMM_WORLD_RANK"),
