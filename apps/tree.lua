@@ -44,6 +44,9 @@ return {
   },
   main = function(options, command, tool)
     if #command == 0 then lupe.options.refuse(tool, "no command is given") end
+    if options.trace and options.trace == options.output then
+      lupe.errors.raise "-o and --trace name the same file"
+    end
     local renderers = require "lupe.tree.formats"
     options.plot = options.plot or options.timeline ~= nil
     local deliver = lupe.formats.output(options, renderers)

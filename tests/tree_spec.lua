@@ -300,6 +300,14 @@ describe("lupe tree", function()
     assert.same({ readable, "X" }, { events[#events - 1].args.name, events[#events].ph })
   end)
 
+  it("does not let the trace replace the report", function()
+    local run = support.lupe(
+      { "tree", "-o", "t.json", "--trace", "t.json", "echo", "ran" },
+      { cwd = support.folder() }
+    )
+    assert.same({ 125, "" }, { run.status, run.out })
+  end)
+
   it("refuses a damaged stored tree", function()
     local _, _, run = tree { "true" }
     support.write(run.file, (support.read(run.file):gsub('"start": [%d.e-]+', '"start": "x"')))

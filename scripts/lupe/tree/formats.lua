@@ -63,8 +63,7 @@ function formats.txt(tree, view)
 end
 
 local PAGE_STYLE = "<style>tbody th:first-child { white-space: pre; font-family: ui-monospace, monospace }"
-  .. ".gantt td { width: 100% } .usage td:last-child, .usage thead th:last-child { text-align: left }"
-  .. ".usage td:last-child { white-space: normal; overflow-wrap: anywhere; min-width: 9em }</style>\n"
+  .. ".gantt td { width: 100% } .usage td:last-child, .usage thead th:last-child { text-align: left }</style>\n"
 
 ---@param tree lupe.Tree
 ---@param view? lupe.TreeView
