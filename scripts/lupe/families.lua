@@ -24,6 +24,7 @@ local families = {}
 ---@field events lupe.Event[] All on core PMUs, or none. A leader is listed before the events that need it.
 ---@field combine fun(counts: table<lupe.Event, number>): number An absent count is taken as 0, as for the other
 ---kind of core. It may be applied to one thread, one CPU, one interval or a sum of them.
+---@field factor? number Where `combine` only multiplies the count of its one event by this.
 ---@field substitute? string It counts this in place of the very quantity.
 
 ---The machine that a question is about. The default is all of this one.

@@ -38,6 +38,7 @@ function perf.software(name, config, details)
   event.scale = details.scale
   return {
     events = { event },
+    factor = event.scale or 1,
     combine = function(counts) return (counts[event] or 0) * (event.scale or 1) end,
   }
 end

@@ -15,6 +15,7 @@ local HIDDEN_PIECE = 2 ^ 14 -- bytes; nobody sees a file until it is complete
 ---@field names string[] Its counts, and then its metrics.
 ---@field counts integer How many of them are counts.
 ---@field values (number|false)[]
+---@field wanted integer[] The values that are worked out: all, unless the layout needs fewer.
 ---@field quality? lupe.Qualities
 ---@field possible boolean[] Whether the plan has all that a value needs.
 ---@field by_gpu? boolean Its columns are GPUs.
@@ -45,6 +46,7 @@ local function groups_of(interval)
     end
     groups[i] = { index = i, name = planned.group.name, names = names, possible = possible, values = {} }
     groups[i].counts, groups[i].planned = #planned.group.counts, planned
+    groups[i].wanted = require("lupe.text").keys(names)
     groups[i].renames = next(planned.events) ~= nil
     groups[i].by_gpu = interval.folded.devices and require("lupe.gpu").owns(planned.group)
   end
@@ -67,19 +69,20 @@ end
 ---@param group lupe.TimelineGroup
 ---@param column lupe.Column
 local function evaluate(group, column)
-  local counts, values, metrics = column.counts, group.values, group.planned.metrics
+  local counts, values, metrics, wanted = column.counts, group.values, group.planned.metrics, group.wanted
   if group.renames then
     counts = setmetatable({}, { __index = counts })
     for name, event in pairs(group.planned.events) do
       counts[name] = column.counts[event]
     end
   end
-  for n = 1, group.counts do
-    values[n] = counts[group.names[n]] or false
-  end
-  for i = 1, #metrics do
-    local n = group.counts + i
-    values[n] = group.possible[n] and formula.apply(metrics[i], counts, column.time) or false
+  for i = 1, #wanted do
+    local n = wanted[i]
+    if n > group.counts then
+      values[n] = group.possible[n] and formula.apply(metrics[n - group.counts], counts, column.time) or false
+    else
+      values[n] = counts[group.names[n]] or false
+    end
   end
   group.quality = nil
   if column.quality then gather_quality(group, column) end

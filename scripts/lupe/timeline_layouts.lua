@@ -63,7 +63,7 @@ end
 
 ---@return lupe.TimelineLayout
 function layouts.txt()
-  local shown, cells, line, conversion = {}, {}, nil, text.conversion
+  local cells, line, conversion = {}, nil, text.conversion
   local function start(out, groups, interval)
     local width, split = 0, false
     for _, group in ipairs(groups) do
@@ -73,9 +73,9 @@ function layouts.txt()
     local lead = (#groups > 1 and "  %-" .. width .. "s" or "%.0s") .. (split and "  %5s" or "%.0s")
     line = "%10.4f" .. lead
     for i, group in ipairs(groups) do
-      shown[i], cells[i] = shown_of(group), {}
+      group.wanted, cells[i] = shown_of(group), {}
       out:putf("%10s" .. lead, "Time [s]", group.name, group.by_gpu and "GPU" or "CPU")
-      for at, n in ipairs(shown[i]) do
+      for at, n in ipairs(group.wanted) do
         local heading = text.printable(group.names[n])
         cells[i][at] = cell_formats(math.min(math.max(text.width(heading), CELL_WIDTH), 99))
         out:putf(cells[i][at].s, heading)
@@ -85,7 +85,7 @@ function layouts.txt()
   end
   local function sample(out, group, interval, evaluate)
     local columns, values, places, forms =
-      columns_of(group, interval), group.values, shown[group.index], cells[group.index]
+      columns_of(group, interval), group.values, group.wanted, cells[group.index]
     for i = 0, columns[2] and #columns or 0 do
       local column = columns[i] or interval.folded.total
       evaluate(group, column)

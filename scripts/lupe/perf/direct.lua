@@ -36,18 +36,18 @@ function direct.stores(items, bank, term, constants)
     end
   end
   for _, item in ipairs(items) do
+    local factor, sum = item.recipe.factor, nil
     for _, event in ipairs(item.recipe.events) do
-      local sum = "0"
+      sum = "0"
       for _, n in ipairs(bank.layout.numbers[event]) do
         sum = sum .. (terms[n] or "")
       end
-      lines[#lines + 1] = ("events[%s] = %s\n"):format(constant(constants, event), sum)
+      lines[#lines + 1] = not factor and ("events[%s] = %s\n"):format(constant(constants, event), sum) or nil
     end
-    local count = constant(constants, item.recipe.combine) .. "(events)"
-    lines[#lines + 1] = ("counts[%q] = %s\n"):format(
-      item.name,
-      item.real and count or "floor(" .. count .. " + 0.5)"
-    )
+    local count = factor and ("(%s) * %.17g"):format(sum, factor)
+      or constant(constants, item.recipe.combine) .. "(events)"
+    if not item.real and factor ~= 1 then count = "floor(" .. count .. " + 0.5)" end
+    lines[#lines + 1] = ("counts[%q] = %s\n"):format(item.name, count)
   end
   return table.concat(lines)
 end
