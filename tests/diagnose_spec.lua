@@ -46,17 +46,22 @@ describe("the rule", function()
     { "oversubscription", "for (", threads = true },
   } do
     local kind, cpus = case[1], case.threads and CPUS or nil
-    it(kind .. " finds its fault alone, at its line, and nothing in the mended twin", function()
-      if cpus and not cpus[2] then return pending "it needs two CPUs" end
-      if kind == "tlb_misses" and require("lupe.model.machine").find(MACHINE).huge_pages == 0 then
-        return pending "the twin needs huge pages"
-      end
+    local function check()
       local faulty = diagnose({ TWINS, kind, "faulty" }, cpus)
       assert.same({ kind }, kinds(faulty), tostring(faulty))
       assert.matches("^" .. kind, faulty.findings[1]["function"])
       support.contains(source_line(faulty.findings[1].line), case[2])
       local mended = diagnose({ TWINS, kind, "mended" }, cpus)
       assert.same({}, mended.findings, tostring(mended))
+    end
+    it(kind .. " finds its fault alone, at its line, and nothing in the mended twin", function()
+      if cpus and not cpus[2] then return pending "it needs two CPUs" end
+      if kind == "tlb_misses" and require("lupe.model.machine").find(MACHINE).huge_pages == 0 then
+        return pending "the twin needs huge pages"
+      end
+      -- Threads that a stall keeps from running at the same time neither share nor preempt.
+      local attempt = cpus and support.undisturbed(check) or check
+      attempt()
     end)
   end
 end)

@@ -274,18 +274,3 @@ void classify(const ZydisDecodedInstruction *instruction, const ZydisDecodedOper
     if (may_access_memory(instruction))
         add_memory(instruction, operands, work);
 }
-
-kind_set possible_kinds(const ZydisDecodedInstruction *instruction)
-{
-    struct work work;
-    kind_set kinds = 0;
-
-    classify_opcode(instruction, &work);
-    for (unsigned i = 0; i < work.term_count; i++)
-        kinds |= (kind_set)1 << work.terms[i].kind;
-    for (unsigned i = 0; i < work.unit_term_count; i++)
-        kinds |= (kind_set)1 << work.unit_terms[i].kind;
-    if (may_access_memory(instruction))
-        kinds |= KIND_BIT(loads) | KIND_BIT(stores) | KIND_BIT(load_bytes) | KIND_BIT(store_bytes);
-    return kinds;
-}

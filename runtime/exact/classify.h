@@ -34,6 +34,3 @@ struct work {
 // `operands` holds all of them, the hidden ones too. Leaves spin_instructions to the caller.
 void classify(const ZydisDecodedInstruction *instruction, const ZydisDecodedOperand *operands,
               struct work *work);
-
-// A superset of the kinds that classify() can give, known without decoding the operands.
-kind_set possible_kinds(const ZydisDecodedInstruction *instruction);

@@ -35,7 +35,7 @@
 
 enum reg { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, REGISTER_COUNT };
 
-enum { FLAG_TRAP = 0x100, FLAG_DIRECTION = 0x400, FLAG_RESUME = 0x10000 };
+enum { FLAG_TRAP = 0x100, FLAG_DIRECTION = 0x400 };
 
 struct context {
     struct thread *self;

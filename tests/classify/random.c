@@ -43,8 +43,6 @@ static void check_properties(const struct decoded *decoded)
     check_unit(decoded);
     if (amount_of(work, KIND_instructions) != 1)
         fail(decoded, "not one instruction");
-    if (kinds & ~possible_kinds(&decoded->instruction))
-        fail(decoded, "possible_kinds is no superset");
     if (!(kinds & KIND_BIT(loads)) != !(kinds & KIND_BIT(load_bytes)) ||
         !(kinds & KIND_BIT(stores)) != !(kinds & KIND_BIT(store_bytes)))
         fail(decoded, "accesses without bytes, or bytes without an access");
