@@ -21,8 +21,10 @@ static int open_in(lua_State *L)
 
 static int append(lua_State *L)
 {
-    size_t bytes;
-    const char *data = luaL_checklstring(L, 2, &bytes);
+    enum { CDATA = 10 }; // LuaJIT's type of the pointer that a buffer's `ref` gives, with the size
+    size_t bytes = (size_t)luaL_optnumber(L, 3, 0);
+    const char *data =
+        lua_type(L, 2) == CDATA ? *(const char *const *)lua_topointer(L, 2) : luaL_checklstring(L, 2, &bytes);
     return push_status(L, draft_append(check_draft(L), data, bytes));
 }
 

@@ -109,7 +109,7 @@ function files.scratch() return errors.must("make a temporary file", core.draft.
 
 ---A file that is written piece by piece, and takes the place of the old one when it is finished.
 ---@class lupe.Draft
----@field write fun(piece: string)
+---@field write fun(piece: string|string.buffer)
 ---@field hidden boolean Nobody sees it before it is finished, as they would a pipe.
 ---@field finish fun(keep: boolean) Raises an error if any piece failed. Without `keep` the old content stays.
 
@@ -134,7 +134,11 @@ function files.create(path, rescue)
     if rescue and draft then rescue:write(draft:read():sub(1, bytes)) end
   end
   local function write(piece)
-    if not problem then note(file:write(piece)) end
+    if draft and not problem and type(piece) ~= "string" then
+      note(draft:write(piece:ref())) -- a string of each piece would be garbage as large as the file
+    elseif not problem then
+      note(file:write(piece))
+    end
     if problem and rescue then rescue:write(piece) end
     bytes = bytes + #piece
   end
@@ -165,7 +169,7 @@ end
 
 ---Writes a report. If that fails, it prints the report, so that the measurement is not lost, and raises the error.
 ---@param path string
----@param content string|fun(write: fun(piece: string)) A function gives it piece by piece.
+---@param content string|fun(write: fun(piece: string|string.buffer)) A function gives it piece by piece.
 function files.write_or_print(path, content)
   local produce = type(content) == "function" and content or function(write) write(content) end
   io.stdout:flush()

@@ -94,7 +94,7 @@ end
 ---Checks where a report is to go, before any work starts, and gives the function that delivers it.
 ---If the file fails after all, the report is printed, so that the measurement is not lost.
 ---@param options { output?: string, csv?: boolean, json?: boolean, format?: string } `format` overrules the name.
----@param renderers? table<string, fun(value: any, options: table, spill: fun(piece: string)): string> By suffix, for a
+---@param renderers? table<string, fun(value: any, options: table, spill: fun(piece: string.buffer)): string> By suffix, for a
 ---report that is not a result. A long one may hand its text to `spill` as it goes, and return the rest.
 ---@return fun(value: any)
 function formats.output(options, renderers)

@@ -39,7 +39,7 @@ end
 
 ---A long list that `write` puts out itself, so that its entries need no tables. It calls `next_line` before each.
 ---@param write fun(writer: lupe.JsonWriter, next_line: fun())
----@param spill? fun(piece: string) Gets the text so far now and then, and `json.encode` returns only the rest.
+---@param spill? fun(piece: string.buffer) Gets the text so far now and then, and `json.encode` returns only the rest.
 ---@return table
 function json.lines(write, spill) return setmetatable({ write = write, spill = spill }, Lines) end
 
@@ -106,7 +106,10 @@ local function put_lines(out, quoted, put, list, depth)
   end
   out:put "["
   list.write({ out = out, value = value, fields = fields }, function()
-    if list.spill and #out > SPILL_SIZE then list.spill(out:get()) end
+    if list.spill and #out > SPILL_SIZE then
+      list.spill(out)
+      out:reset()
+    end
     out:put(any and "," or "", indent, "  ")
     any = true
   end)

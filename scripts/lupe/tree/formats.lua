@@ -168,7 +168,7 @@ end
 
 ---@param tree lupe.Tree
 ---@param _? lupe.TreeView
----@param spill? fun(piece: string)
+---@param spill? fun(piece: string.buffer)
 ---@return string
 function formats.json(tree, _, spill)
   local document, timeline = {}, { at = tree.timeline.at, cpus = {}, metrics = {} }
@@ -190,7 +190,7 @@ end
 ---One line a process: its own values, and then those of its subtree.
 ---@param tree lupe.Tree
 ---@param _? lupe.TreeView
----@param spill? fun(piece: string)
+---@param spill? fun(piece: string.buffer)
 ---@return string
 function formats.csv(tree, _, spill)
   local header, extra = { unpack(PROCESS_KEYS) }, {}
@@ -227,7 +227,10 @@ function formats.csv(tree, _, spill)
       or translated
       or ""
     out:put(tables.csv_line(row))
-    if spill and #out > SPILL_SIZE then spill(out:get()) end
+    if spill and #out > SPILL_SIZE then
+      spill(out)
+      out:reset()
+    end
   end
   return out:tostring()
 end

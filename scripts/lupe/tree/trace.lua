@@ -60,7 +60,7 @@ local function add_tasks(add, processes)
 end
 
 ---@param tree lupe.Tree
----@param spill? fun(piece: string)
+---@param spill? fun(piece: string.buffer)
 ---@return string
 return function(tree, spill)
   local function write(writer, next_line)
