@@ -8,7 +8,8 @@
 ---@field open fun(folder?: string): lupe.core.Draft?, string?, integer? With no folder, it is in memory.
 
 ---@class lupe.core.Draft
----@field write fun(self: lupe.core.Draft, text: string|ffi.cdata*, size?: integer): boolean?, string?, integer? A pointer comes with a size.
+---@field write fun(self: lupe.core.Draft, text: string|ffi.cdata*, size?: integer): boolean?, string?, integer?
+---A pointer comes with its size.
 ---@field read fun(self: lupe.core.Draft, offset?: integer): string To its end.
 ---@field path fun(self: lupe.core.Draft): string?, string?, integer? By which a command can open it.
 ---@field publish fun(self: lupe.core.Draft, target: string, spare: string): boolean?, string?, integer?

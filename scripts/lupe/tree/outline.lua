@@ -27,10 +27,10 @@ local function sort_alike(siblings, most)
   local by_name, set_of, sets = {}, {}, {}
   for i = 1, #siblings do
     local process = siblings[i]
-    local by_exit, exit = by_name[process.name] or {}, process.exit or false
+    local by_exit, exit = by_name[process.name] or {}, process.exit or -1
     local set = by_exit[exit] or {}
-    by_name[process.name], by_exit[exit], set_of[i] = by_exit, set, set
-    set[#set + 1] = process
+    by_exit[exit], set[#set + 1] = set, process
+    by_name[process.name], set_of[i] = by_exit, set
   end
   for i = 1, #siblings do
     local set = set_of[i]
