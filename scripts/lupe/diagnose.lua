@@ -4,7 +4,7 @@ local study = require "lupe.diagnose.study"
 
 ---A diagnosis is a result with these fields. `print` shows it as the tool does.
 ---@class lupe.Diagnosis : lupe.Result
----@field findings lupe.Finding[] The costliest first.
+---@field findings lupe.DiagnosisFinding[] The costliest first.
 ---@field top_down? table<string, number> Of a native run with a PMU: the share of the issue slots that went to
 ---`frontend`, `bad_speculation`, `backend` and `retiring`.
 

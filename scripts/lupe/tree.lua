@@ -75,7 +75,7 @@ end
 ---@field options lupe.TreeOptions
 ---@field allowed integer[]
 ---@field plan lupe.Plan
----@field family lupe.Family
+---@field family lupe.TreeFamily
 ---@field timeline lupe.TreeTimeline
 ---@field refusal? lupe.Refusal
 local Run = {}

@@ -7,7 +7,7 @@ local text = require "lupe.text"
 local validation = {}
 
 ---One quantity of one kernel. The counts are for one round of the kernel.
----@class lupe.Comparison
+---@class lupe.ValidatedCount
 ---@field kernel string
 ---@field quantity string
 ---@field cpu integer
@@ -18,7 +18,7 @@ local validation = {}
 ---@field note? string Why the hardware has no count, or what it counts instead.
 
 ---@class lupe.Validation
----@field comparisons lupe.Comparison[]
+---@field comparisons lupe.ValidatedCount[]
 ---@field validated integer How many of them have a count from the hardware.
 ---@field failed integer
 
@@ -73,7 +73,7 @@ end
 ---@param kernel table
 ---@param quantity string
 ---@param cpu integer
----@return lupe.Comparison?
+---@return lupe.ValidatedCount?
 local function compare(kernel, quantity, cpu)
   local known = kernel[quantity]
   local hardware, note, substitute = count_round(kernel[1], quantity, "hardware", cpu)

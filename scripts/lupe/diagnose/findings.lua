@@ -4,7 +4,7 @@ local paths = require "lupe.paths"
 
 local findings = {}
 
----@class lupe.Finding
+---@class lupe.DiagnosisFinding
 ---@field kind string The name of its rule.
 ---@field title string
 ---@field cost number The estimated share of the run's time that mending it could save, from 0 to 1.
@@ -93,7 +93,7 @@ end
 
 ---@param study lupe.Study
 ---@param rules table<string, lupe.DiagnosisRule>
----@return lupe.Finding[]
+---@return lupe.DiagnosisFinding[]
 function findings.of(study, rules)
   local list = {}
   for kind, rule in pairs(rules) do

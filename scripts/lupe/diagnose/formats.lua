@@ -28,7 +28,7 @@ local function remarks(diagnosis)
   return list
 end
 
----@param finding lupe.Finding
+---@param finding lupe.DiagnosisFinding
 ---@return string
 local function heading(finding)
   local where = finding.file and finding.line and ("at %s:%d"):format(names.base(finding.file), finding.line)

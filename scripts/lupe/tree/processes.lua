@@ -33,7 +33,7 @@ local processes = {}
 ---@field counts? table<string, number> Of the groups.
 ---@field total lupe.Subtree
 
----@class lupe.Family
+---@class lupe.TreeFamily
 ---@field processes lupe.Process[]
 ---@field notices string[]
 
@@ -181,7 +181,7 @@ end
 ---@param follower lupe.core.Follower
 ---@param origin number The monotonic time at which the command started.
 ---@param outcome lupe.Outcome
----@return lupe.Family
+---@return lupe.TreeFamily
 function processes.read(follower, origin, outcome)
   local complete = follower:finish()
   local list, unusual = read_log(follower, origin)
