@@ -26,8 +26,9 @@ end
 return {
   summary = "Say whether commands, builds or machines really differ",
   description = [[The commands run in turn until the intervals are tight or the time is over. The first is the
-    baseline. A word that ends in .json is a stored result or comparison. The status is 1 if a gate fails, and 2
-    if a run does.]],
+    baseline. A word that ends in .json is a stored result or comparison. The status is 1 if a gate fails, 2 if a
+    run does, and 125 if Lupe does.]],
+  failure = 125,
   usage = "[OPTIONS] 'COMMAND'|RESULT.json ...",
   options = {
     {

@@ -147,6 +147,17 @@ describe("lupe compare", function()
     )
   end)
 
+  it("does not report a failure of its own as a failed gate", function()
+    for _, words in ipairs {
+      {},
+      { "--no-such-option" },
+      { "absent.json", "true" },
+      { "-g", "NO_GROUP", "true" },
+    } do
+      assert.equal(125, support.lupe({ "compare", unpack(words) }).status)
+    end
+  end)
+
   it("turns address randomization off for exact counts only", function()
     local function personality(...)
       return support

@@ -128,6 +128,6 @@ return function(argv)
   ---@type any
   local failure = ok and "cannot write to standard output: " .. tostring(problem) or outcome
   io.stderr:write(running.command, ": ", tostring(failure), "\n")
-  status = running.wrapper and not running.likwid and WRAPPER_FAILURE or FAILURE
+  status = running.failure or running.wrapper and not running.likwid and WRAPPER_FAILURE or FAILURE
   return errors.is(failure) and failure.status or status
 end

@@ -11,6 +11,7 @@ local tools = {}
 ---@field options? lupe.Option[]
 ---@field examples? [string, string][] Each a command line and what it does.
 ---@field wrapper? boolean It runs a command: options end at the first operand, and its own failures are 125.
+---@field failure? integer The status of its own failures, where 1 means something else.
 ---@field main fun(options: table<string, any>, operands: string[], tool: lupe.Tool): integer? Returns the status.
 ---@field command? string Set by Lupe: how it was called, such as "lupe perfctr".
 ---@field likwid? boolean Set by Lupe: it was called by its LIKWID name.
@@ -22,6 +23,7 @@ local KEYS = {
   options = "table",
   examples = "table",
   wrapper = "boolean",
+  failure = "number",
   main = "function",
 }
 local OPTION_KEYS =
