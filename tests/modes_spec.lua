@@ -286,6 +286,30 @@ describe("a timeline", function()
     assert.equal("3\n", (support.lua(code:format(known))))
   end)
 
+  it("of the exact source has zeros while the program is still loading", function()
+    if jit.arch ~= "x64" then pending "the exact source needs x86-64" end
+    local code = [[
+      local run = lupe.command.run
+      function lupe.command.run(launch, hooks) -- the translator starts only after the first sample
+        launch.argv = { "sh", "-c", 'read line <go; exec "$0" "$@"', launch.path, unpack(launch.argv, 2) }
+        launch.path = "/bin/sh"
+        return run(launch, hooks)
+      end
+      local first
+      local function each(sample)
+        if first then return end
+        first = sample
+        local go = io.open("go", "w")
+        go:write "\n"
+        go:close()
+      end
+      lupe.watch { "FLOPS_DP", source = "exact", every = 0.001, run = { "true" }, each = each }
+      print(first.counts.flops_dp)]]
+    local folder = support.folder()
+    support.run { "mkfifo", folder .. "/go" }
+    assert.equal("0\n", (support.lua(code, { cwd = folder })))
+  end)
+
   it("to a file, which is worked out in batches, adds up to the whole, also after Ctrl-C", function()
     local script = [["$0" perfctr -g OS $1 -t 20ms -o out --json sh -c '
       sleep 0.05; "$LOAD" 2000 0 10; sleep 0.05; kill -INT $PPID & exec sleep 100']]

@@ -157,6 +157,7 @@ describe("lupe tree", function()
   end)
 
   it("gives each subtree a group's metrics, and selects by name", function()
+    if jit.arch ~= "x64" then pending "the exact source needs x86-64" end
     local script = '"$0" -n 32; "$0" -n 64; ls'
     local document = tree { "-g", "FLOPS_DP", "sh", "-c", script, matrix }
     local flops = {}
@@ -195,6 +196,7 @@ describe("lupe tree", function()
   end)
 
   it("samples CPUs and metrics over time", function()
+    if jit.arch ~= "x64" then pending "the exact source needs x86-64" end
     -- The work starts once the first interval is over, and ends the run.
     local code = [[
       local usage, looks = lupe.tasks.cpu_usage, 0

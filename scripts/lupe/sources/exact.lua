@@ -93,6 +93,16 @@ local function mark_tiles(rows)
   return rows
 end
 
+---@param names string[]
+---@return table<string, number>
+local function zeros(names)
+  local counts = {}
+  for _, name in ipairs(names) do
+    counts[name] = 0
+  end
+  return counts
+end
+
 ---@class lupe.ExactSession : lupe.Session
 ---@field tally lupe.core.Tally
 
@@ -113,12 +123,13 @@ function exact.prepare(request, launch)
   wrap(launch, ledger)
   return {
     tally = tally,
-    collect = function()
+    collect = function(_, outcome)
       local state = intact(tally:state())
       check(state, program)
-      local incomplete = what_ran_natively(state)
+      local incomplete, rows = what_ran_natively(state), mark_tiles(intact(tally:rows()))
       return {
-        rows = mark_tiles(intact(tally:rows())),
+        rows = rows,
+        total = outcome.running and not rows[1] and zeros(request.names) or nil, -- the program is still loading
         quality = incomplete and { ["*"] = { incomplete = incomplete } } or nil,
         notices = { incomplete },
       }
