@@ -89,6 +89,30 @@ describe("lupe compare", function()
     assert(tonumber(alarms) <= 0.06 and tonumber(early) > 0.3, out)
   end)
 
+  it("keeps them there with three runs, whose counts are coarse and whose place matters", function()
+    local out = support.lua [[
+      local alarms, clock, turn = 0, 0, 0
+      math.randomseed(4)
+      lupe.core.system.now = function() return clock end
+      lupe.command.run = function()
+        turn = turn + 1
+        local time = 1 + 0.1 * (turn % 2) + 0.01 * math.random()
+        return { status = 0, time = time, usage = { time, 0, math.random(70, 71), 0 } }
+      end
+      for trial = 1, 1000 do
+        clock = math.random()
+        local alarm = 0
+        for _, value in pairs(lupe.compare({ "true", "true", runs = 3 }).commands[2].metrics) do
+          if value.verdict == "higher" or value.verdict == "lower" then alarm = 1 end
+        end
+        alarms = alarms + alarm
+      end
+      print(alarms / 1000)]]
+    assert(tonumber(out) <= 0.05, out)
+    assert.equal("noise", statistics.ratio({ 71, 71, 71 }, { 70, 70, 70 }, 0.01, true, 1).verdict)
+    assert.equal("higher", statistics.ratio({ 80, 80, 80 }, { 70, 70, 70 }, 0.01, true, 1).verdict)
+  end)
+
   it("finds a difference, and runs each command once a round", function()
     local folder = support.folder()
     local document, run = compare(
@@ -145,6 +169,7 @@ describe("lupe compare", function()
       support.lupe({ "compare", "--fail-above", "instrucions=2%", "true", "true" }).err,
       "Did you mean instructions"
     )
+    contains(support.lupe({ "compare", "--fail-above", "CPI=2%", "true", "true" }).err, "needs the -g")
   end)
 
   it("does not report a failure of its own as a failed gate", function()
@@ -195,6 +220,40 @@ describe("lupe compare", function()
     assert.same({ cjson.null, 2, 1 }, { commands[2].baseline, commands[3].baseline, commands[4].baseline })
     contains(support.lupe({ "report", "a.json" }, { cwd = folder }).out, "time of each run")
   end)
+
+  it("finds each command's counterpart in a stored suite, and lets none slip past a gate", function()
+    local options = { cwd = support.folder() }
+    support.lupe(
+      { "compare", "-r", 2, "-o", "a.json", "-n", "x", "-n", "y", "V=1 true", "V=2 true" },
+      options
+    )
+    local function baselines(...)
+      local document, run = compare({ "-r", 2, "--fail-above", "page_faults=900%", "a.json", ... }, options)
+      local list = {}
+      for i, subject in ipairs(document.commands) do
+        list[i] = tonumber(subject.baseline) or 0
+      end
+      return { table.concat(list, " "), run.status, document.notices[1] }
+    end
+    assert.same({ "0 0 2 1", 0 }, baselines("V=2 true", "V=1 true"))
+    assert.same({ "0 0 2 1", 0 }, baselines("-n", "y", "-n", "x", "true 1", "true 2"))
+    assert.same({ "0 0 1 2", 0 }, baselines "a.json")
+    assert.same({ "0 1 1", 0 }, baselines "true")
+    assert.same(
+      { "0 0 1 0", 1, "V=3 true has no baseline, since no earlier file has its name or its command line" },
+      baselines("V=1 true", "V=3 true")
+    )
+  end)
+
+  it(
+    "says when a stored result has what the commands were not asked for",
+    function()
+      contains(
+        compare({ "-r", 2, stored { loads = 1 }, "true" }).notices[1],
+        "such as loads; give the same -g"
+      )
+    end
+  )
 
   it("keeps odd names as text in every format", function()
     local folder, outputs = support.folder(), {}

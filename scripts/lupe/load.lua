@@ -173,7 +173,7 @@ local function a_comparison()
     missing = strings,
     remarks = strings,
     metrics = collection("string", value),
-  }, { command = names, file = a_string, machine = strings, baseline = a_number })
+  }, { command = names, env = strings, file = a_string, machine = strings, baseline = a_number })
   local gate = record(
     with_numbers("limit command", { name = a_string, side = a_string }),
     { change = a_number, reason = a_string }

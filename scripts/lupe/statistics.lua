@@ -127,12 +127,16 @@ end
 ---@param base number[]
 ---@param alpha number The chance of a false alarm.
 ---@param paired boolean Each value was taken together with the baseline's of the same index.
+---@param step? number The values' resolution. A few coarse ones can agree by chance, and so hide their spread.
 ---@return lupe.Ratio
-function statistics.ratio(values, base, alpha, paired)
+function statistics.ratio(values, base, alpha, paired, step)
   local a, b = mean_of(values), mean_of(base)
   local answer = { ratio = b ~= 0 and a / b or nil, verdict = a == b and "equal" or "unknown" }
   if #values == 1 and #base == 1 then return answer end
   local var_a, var_b, shared, freedom = uncertainty(values, base, paired)
+  if step and a ~= b then
+    var_a, var_b = var_a + step ^ 2 / 12 / #values, var_b + step ^ 2 / 12 / #base
+  end
   local t2 = statistics.critical_t(alpha, freedom) ^ 2
   if (a - b) ^ 2 > t2 * math.max(var_a + var_b - 2 * shared, 0) then
     answer.verdict = a > b and "higher" or "lower"

@@ -15,6 +15,7 @@ local analysis = {}
 ---@field reason? string Why, if the change alone does not say.
 
 local DECIDING_SHARE = 0.7 -- of the chance of a false alarm; the other values divide the rest
+local TICK = 0.004 -- seconds; the kernel splits CPU time into user and system time by its timer
 
 ---@param options lupe.CompareOptions
 ---@param commands lupe.Compared[]
@@ -29,7 +30,8 @@ function analysis.gates(options, commands)
         errors.raise(("fail_%s takes shares by name, such as { instructions = 0.02 }"):format(side))
       end
       for i, subject in ipairs(commands) do
-        gates[#gates + 1] = subject.baseline and { name = name, side = side, limit = limit, command = i }
+        gates[#gates + 1] = (subject.baseline or subject.unmatched)
+          and { name = name, side = side, limit = limit, command = i }
       end
       if #gates == before then errors.raise("a gate needs a baseline and something to compare with it") end
     end
@@ -64,6 +66,18 @@ local function values_of(subject, name, less)
   return values, by_round
 end
 
+---The resolution of a count that varies from run to run.
+---@param subject lupe.Compared
+---@param name string
+---@param typical number
+---@return number?
+local function step_of(subject, name, typical)
+  local source = subject.sources[name]
+  if source ~= "kernel" and source ~= "hardware" then return nil end
+  if name:find "user_time$" or name:find "system_time$" then return math.min(TICK, typical) end
+  return typical % 1 == 0 and 1 or nil
+end
+
 ---Runs of one round are compared with each other, so that a drift of the machine cancels.
 ---@param commands lupe.Compared[]
 ---@param subject lupe.Compared
@@ -76,14 +90,14 @@ local function ratio_of(commands, subject, name, alpha)
   local values, by_round = values_of(subject, name, less)
   local base_values, base_by_round = values_of(base, name, less)
   if not values[1] or not base_values[1] then return nil end
-  local own, other = {}, {}
+  local own, other, step = {}, {}, step_of(subject, name, math.max(values[1], base_values[1]))
   for _, run in ipairs(subject.file == base.file and subject.machine == base.machine and subject.runs or {}) do
     if by_round[run.round] and base_by_round[run.round] then
       own[#own + 1], other[#other + 1] = by_round[run.round], base_by_round[run.round]
     end
   end
-  if own[2] and subject.runs ~= base.runs then return statistics.ratio(own, other, alpha, true) end
-  return statistics.ratio(values, base_values, alpha, false)
+  if own[2] and subject.runs ~= base.runs then return statistics.ratio(own, other, alpha, true, step) end
+  return statistics.ratio(values, base_values, alpha, false, step)
 end
 
 ---@param commands lupe.Compared[]
@@ -164,6 +178,10 @@ end
 local function judge(gate, commands)
   local subject = commands[gate.command]
   local value, base = subject.metrics[gate.name], commands[subject.baseline]
+  if not base then
+    gate.passed, gate.reason = false, "it has no baseline"
+    return
+  end
   if not (value and value.verdict) then
     local lacking = value and base or subject
     gate.passed = false
@@ -196,16 +214,38 @@ local function note_sources(comparison, name)
   end
 end
 
+---Says why a command has no ratio, where nothing else does.
+---@param comparison lupe.Comparison
+local function note_gaps(comparison)
+  local lacking
+  for _, subject in ipairs(comparison.commands) do
+    if subject.unmatched then
+      local notice = "%s has no baseline, since no earlier file has its name or its command line"
+      table.insert(comparison.notices, notice:format(subject.name))
+    end
+    local base = comparison.commands[subject.baseline]
+    for _, name in ipairs(base and base.file and not subject.file and subject.runs[1] and base.names or {}) do
+      local asked = subject.metrics[name] or subject.missing[name]
+      lacking = lacking or base.metrics[name] and not asked and { base.file, name }
+    end
+  end
+  if lacking then
+    local notice = "%s has values that this run did not measure, such as %s; give the same -g and --source"
+    table.insert(comparison.notices, notice:format(unpack(lacking)))
+  end
+end
+
 ---Refuses a gate on a name that nothing has.
 ---@param comparison lupe.Comparison
 ---@param names string[]
-function analysis.check_gates(comparison, names)
+---@param hint? string In place of a list of the names.
+function analysis.check_gates(comparison, names, hint)
   local known = {}
   for _, name in ipairs(names) do
     known[name] = true
   end
   for _, gate in ipairs(names[1] and comparison.gates or {}) do
-    if not known[gate.name] then errors.unknown("count or metric", gate.name, names) end
+    if not known[gate.name] then errors.unknown("count or metric", gate.name, names, { otherwise = hint }) end
   end
 end
 
@@ -241,6 +281,7 @@ function analysis.conclude(comparison, alpha)
       table.insert(comparison.notices, "instructions are without those of spin loops")
     end
   end
+  note_gaps(comparison)
   for _, gate in ipairs(comparison.gates) do
     judge(gate, commands)
   end

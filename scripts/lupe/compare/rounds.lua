@@ -1,4 +1,4 @@
--- Runs the commands of a comparison in rounds: each once a round, in a random order.
+-- Runs the commands of a comparison in rounds: each once a round, in a random order and then in its reverse.
 local analysis = require "lupe.compare.analysis"
 local command = require "lupe.command"
 local core = require "lupe.core"
@@ -148,7 +148,11 @@ local function choose_groups(self)
   groups[1] = groups[1]
     or group.new { counts = { (options.source or ""):lower() == "kernel" and "cpu_time" or "instructions" } }
   local quantity_names = text.keys(quantities)
-  analysis.check_gates(self.comparison, table.move(quantity_names, 1, #quantity_names, #names + 1, names))
+  analysis.check_gates(
+    self.comparison,
+    table.move(quantity_names, 1, #quantity_names, #names + 1, names),
+    "A metric needs the -g of its group; `lupe groups --quantities` lists the counts."
+  )
   local plan =
     require("lupe.plan").make(groups, { source = options.source, native_time = options.native_time })
   local counter = plan.source_of.instructions
@@ -181,10 +185,22 @@ local function shuffle(self)
   end
 end
 
+---A place in the round can be worth some time, and chance alone would often give one command the same place.
+---@param runners table[]
+local function reverse(runners)
+  for i = 1, #runners / 2 do
+    runners[i], runners[#runners + 1 - i] = runners[#runners + 1 - i], runners[i]
+  end
+end
+
 ---@param self lupe.Rounds
 ---@param round integer
 local function run_round(self, round)
-  shuffle(self)
+  if round % 2 == 1 then
+    shuffle(self)
+  else
+    reverse(self.runners)
+  end
   for i = #self.runners, 1, -1 do
     local runner = self.runners[i]
     show_progress(self, round, runner)

@@ -11,6 +11,7 @@ local subjects = {}
 ---@field file? string Where it was stored; "(result)" for one given in Lua.
 ---@field machine? table<string, string> Of a stored one.
 ---@field baseline? integer The index of the one that its ratios are over.
+---@field unmatched? boolean Others have a counterpart in an earlier file, and it has none.
 ---@field runs table<string, number>[] The values of each run that succeeded, and its `round`.
 ---@field failures { round: integer, exit: integer }[] The runs that did not. Round 0 is a warm-up.
 ---@field names string[] What it has, in order.
@@ -141,12 +142,12 @@ end
 local function add_stored(list, stored, file)
   for _, old in ipairs(stored.commands or {}) do
     local copy = { file = file, machine = old.machine or stored.machine, name = old.name }
-    for _, key in ipairs { "command", "runs", "failures", "names", "sources", "missing", "remarks" } do
+    for _, key in ipairs { "command", "env", "runs", "failures", "names", "sources", "missing", "remarks" } do
       copy[key] = old[key]
     end
     list[#list + 1] = new(copy)
   end
-  if stored.commands then return end
+  if (stored.commands or {})[1] then return end
   if not (stored.results or {})[1] then errors.raise(("%s holds no counts to compare"):format(file)) end
   local subject = new { file = file, machine = stored.machine, command = stored.command }
   subject.name = stored.command and text.command_line(stored.command) or "result"
@@ -158,25 +159,59 @@ local function add_stored(list, stored, file)
   list[#list + 1] = subject
 end
 
----Where an operand brings several commands, each later one is compared with the first of its name.
+---@param subject lupe.Compared
+---@return string
+local function line_of(subject)
+  local words = {}
+  for i, name in ipairs(text.keys(subject.env or {})) do
+    words[i] = name .. "=" .. subject.env[name]
+  end
+  return subject.command and table.concat(words, "\0") .. "\0" .. table.concat(subject.command, "\0")
+    or subject.name
+end
+
+---Where an operand brings several commands, each later one is compared with the first of its name, or else of its
+---command line. If none has such a counterpart, all are compared with the first.
 ---@param list lupe.Compared[]
----@param operands integer
-local function choose_baselines(list, operands)
-  local first_named, by_name = {}, false
-  for i, subject in ipairs(list) do
-    first_named[subject.name] = first_named[subject.name] or i
-    by_name = by_name or #list > operands and list[first_named[subject.name]].file ~= subject.file
+---@param operand_of integer[]
+local function choose_baselines(list, operand_of)
+  local named, run_as, paired = {}, {}, false
+  for i, subject in ipairs(operand_of[#list] < #list and list or {}) do
+    local line = line_of(subject)
+    local first = named[subject.name] or run_as[line]
+    subject.baseline = first and operand_of[first] ~= operand_of[i] and first or nil
+    named[subject.name], run_as[line] = named[subject.name] or subject.baseline or i, run_as[line] or i
+    paired = paired or subject.baseline and list[first].file ~= nil
   end
   for i, subject in ipairs(list) do
-    local baseline = by_name and first_named[subject.name] or 1
-    subject.baseline = baseline ~= i and baseline or nil
+    subject.unmatched = paired and not subject.baseline and operand_of[i] > 1 or nil
+    if not paired then subject.baseline = i > 1 and 1 or nil end
+  end
+end
+
+---The commands of a file that holds several keep their names.
+---@param list lupe.Compared[]
+---@param operand_of integer[]
+---@param names string[]
+local function give_names(list, operand_of, names)
+  local taken = 0
+  for i, subject in ipairs(list) do
+    if names[taken + 1] and operand_of[i] ~= operand_of[i - 1] and operand_of[i] ~= operand_of[i + 1] then
+      subject.name, taken = tostring(names[taken + 1]), taken + 1
+    end
+  end
+  if taken < #names then
+    errors.raise(
+      "there are more names than commands",
+      operand_of[#list] < #list and "Those of a file that holds several keep their names." or nil
+    )
   end
 end
 
 ---@param options lupe.CompareOptions
 ---@return lupe.Compared[]
 function subjects.of(options)
-  local list = {}
+  local list, operand_of = {}, {}
   for i, given in ipairs(options) do
     local kind = type(given)
     if kind == "table" and given.format then
@@ -194,15 +229,15 @@ function subjects.of(options)
     else
       errors.raise(("entry %d is a %s, not a command or a result"):format(i, kind))
     end
+    for index = #operand_of + 1, #list do
+      operand_of[index] = i
+    end
   end
   if #list > MOST_SUBJECTS then
     errors.raise(("a comparison takes at most %d commands"):format(MOST_SUBJECTS))
   end
-  if #(options.names or {}) > #list then errors.raise "there are more names than commands" end
-  for i, name in ipairs(options.names or {}) do
-    list[i].name = tostring(name)
-  end
-  choose_baselines(list, #options)
+  give_names(list, operand_of, options.names or {})
+  choose_baselines(list, operand_of)
   return list
 end
 
