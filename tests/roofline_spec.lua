@@ -75,6 +75,51 @@ describe("a point", function()
   end)
 end)
 
+describe("a loop", function()
+  -- Each phase is a function with one loop: its CPU seconds, and whether a team of threads ran it.
+  local function points(run, phases, knows_threads)
+    local profile = { time = run.time, counts = run, columns = {}, loops = {}, functions = {} }
+    local sampled = 0
+    for _, phase in ipairs(phases) do
+      sampled = sampled + phase[1]
+    end
+    for i, phase in ipairs(phases) do
+      profile.loops[i] =
+        { name = "", flops = 1, time_share = phase[1] / sampled, in_later_threads = phase.team }
+      profile.functions[i] = profile.loops[i]
+    end
+    for i = 1, run.threads or 1 do
+      profile.columns[i] = {}
+    end
+    profile.summary =
+      { samples = 1000, program_time = sampled * (run.slowdown or 1), kernel_time = run.calls or 0 }
+    local list = {}
+    for i, point in ipairs(require("lupe.roofline.loops").points(profile, 5, 64, knows_threads)) do
+      list[i] = ("%.2f s on %d%s"):format(point.time, point.cores, point.cores_assumed and "?" or "")
+    end
+    return list
+  end
+
+  it("has its time whatever page faults, system calls and the translator take", function()
+    local phases, expected = { { 3 }, { 1 } }, { "3.00 s on 1", "1.00 s on 1" }
+    assert.same(expected, points({ time = 4, cpu_time = 4, user_time = 2, slowdown = 2 }, phases))
+    assert.same(expected, points({ time = 9, cpu_time = 9, user_time = 2, calls = 5, slowdown = 2 }, phases))
+    assert.same(expected, points({ time = 5, cpu_time = 5, user_time = 2 }, phases))
+  end)
+
+  it("has its own cores in a program that is only partly parallel", function()
+    local run, phases =
+      { time = 3, cpu_time = 18, user_time = 18, threads = 16 }, { { 16, team = true }, { 2 } }
+    assert.same({ "1.00 s on 16", "2.00 s on 1" }, points(run, phases, true))
+    assert.same({ "2.67 s on 6?", "0.33 s on 6?" }, points(run, phases))
+  end)
+
+  it("has the cores of all processes that run it side by side", function()
+    local run = { time = 3, cpu_time = 12, user_time = 12, threads = 4 }
+    assert.same({ "2.00 s on 4", "1.00 s on 4" }, points(run, { { 8 }, { 4 } }, true))
+  end)
+end)
+
 describe("lupe roofline", function()
   local function need_x64()
     if jit.arch ~= "x64" then pending "the counts are those of the exact source" end

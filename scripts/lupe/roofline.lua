@@ -1,6 +1,7 @@
 local ceilings = require "lupe.roofline.ceilings"
 local core = require "lupe.core"
 local errors = require "lupe.errors"
+local hot_loops = require "lupe.roofline.loops"
 local placement = require "lupe.roofline.placement"
 local text = require "lupe.text"
 
@@ -66,7 +67,7 @@ local KEYS =
 for key, kind in pairs(OF_COMMAND) do
   KEYS[key] = kind
 end
-local LEAST_SAMPLES, LEAST_SHARE, LOOPS = 5, 0.02, 5
+local LOOPS = 5
 
 ---FLOPs and the first cache's traffic choose the source. The rest is counted wherever that costs no further run.
 ---@return lupe.Group
@@ -135,6 +136,7 @@ local function measure(options)
 end
 
 ---Adds the traffic between the caches from a further run, under the model, where nothing else gives it.
+---That run also shows which threads ran which code.
 ---@param measured lupe.Profile
 ---@param options lupe.RooflineOptions
 local function add_modelled_traffic(measured, options)
@@ -147,13 +149,17 @@ local function add_modelled_traffic(measured, options)
       part.counts[name] = part.counts[name] or other.counts[name]
     end
   end
-  local function key_of(loop) return loop.library .. loop.address end
-  local loops = {}
-  for _, loop in ipairs(modelled.loops or {}) do
-    loops[key_of(loop)] = loop
-  end
-  for _, loop in ipairs(measured.loops or {}) do
-    join(loop, loops[key_of(loop)])
+  local function key_of(entry) return entry.library .. entry.address end
+  for _, list in ipairs(measured.loops and { "functions", "loops" } or {}) do
+    local others = {}
+    for _, entry in ipairs(modelled[list]) do
+      others[key_of(entry)] = entry
+    end
+    for _, entry in ipairs(measured[list]) do
+      local other = others[key_of(entry)]
+      join(entry, other)
+      entry.in_later_threads = other and other.in_later_threads
+    end
   end
   for name, region in pairs(measured.regions or {}) do
     join(region, (modelled.regions or {})[name])
@@ -177,8 +183,8 @@ end
 ---@param measured lupe.Result
 ---@return integer
 local function cores_used(measured)
-  local busy = measured.counts.cpu_time and measured.time and measured.counts.cpu_time / measured.time
-  return math.max(1, busy and math.ceil(busy - 0.1) or #measured.columns)
+  local cpu_time = measured.time and measured.counts.cpu_time
+  return cpu_time and hot_loops.cores(cpu_time, measured.time) or math.max(1, #measured.columns)
 end
 
 ---@param self lupe.Roofline
@@ -193,7 +199,7 @@ local function add_points(self, measured, most)
     return self:add { kind = kind, name = name, counts = part.counts, time = time, cores = cores_used(part) }
   end
   local program = add("program", measured.command[1]:match "[^/]*$", measured)
-  local cores, flaw = program.cores, (measured.quality.flops_dp or {}).incomplete
+  local flaw = (measured.quality.flops_dp or {}).incomplete
   if flaw then program.verdict = ("%s Its counts are incomplete: %s."):format(program.verdict, flaw) end
   if mixed then
     program.verdict = program.verdict
@@ -205,26 +211,10 @@ local function add_points(self, measured, most)
       point.verdict = ("%s It %s."):format(point.verdict, warning)
     end
   end
-  local user_time = native and (measured.counts.user_time or measured.counts.cpu_time)
-  for _, loop in ipairs(user_time and measured.loops or {}) do
-    local share = loop.time_share or 0
-    if most == 0 or share < LEAST_SHARE or share * measured.summary.samples < LEAST_SAMPLES then break end
-    if loop.flops > 0 then
-      local name = "loop "
-        .. text.shorten(loop.name, 60)
-        .. (loop.file and " in " .. text.shorten(loop.function_name, 40) or "")
-      local time, deviation =
-        share * user_time / cores, math.sqrt((1 - share) / (share * measured.summary.samples))
-      self:add {
-        kind = "loop",
-        name = name,
-        counts = loop.counts,
-        time = time,
-        cores = cores,
-        error = deviation,
-      }
-      most = most - 1
-    end
+  if not (native and measured.loops) then return end
+  local knows_threads = measured.sources.mem_bytes == "model"
+  for _, point in ipairs(hot_loops.points(measured, most, #self.ceilings.cpus, knows_threads)) do
+    self:add(point)
   end
 end
 
