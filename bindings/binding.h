@@ -10,7 +10,9 @@
 #include <lauxlib.h>
 #include <lua.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct binding {
@@ -59,6 +61,22 @@ static inline int push_descriptor_path(lua_State *L, int fd)
         return push_failure(L, errno);
     lua_pushfstring(L, "/proc/%s/fd/%d", pid, fd);
     return 1;
+}
+
+// What shared_open takes.
+static inline int push_shared_address(lua_State *L, int fd)
+{
+    struct stat file;
+    if (fstat(fd, &file) != 0)
+        return push_failure(L, errno);
+    int results = push_descriptor_path(L, fd);
+    if (results == 1) {
+        char inode[24];
+        snprintf(inode, sizeof inode, ":%llu", (unsigned long long)file.st_ino);
+        lua_pushstring(L, inode);
+        lua_concat(L, 2);
+    }
+    return results;
 }
 
 // The setters fill the table on top of the stack.

@@ -131,9 +131,9 @@ static int create_board(lua_State *L)
     return 1;
 }
 
-static int board_path(lua_State *L)
+static int board_address(lua_State *L)
 {
-    return push_descriptor_path(L, check_handle(L)->fd);
+    return push_shared_address(L, check_handle(L)->fd);
 }
 
 static int feed(lua_State *L)
@@ -299,8 +299,9 @@ static int close_board(lua_State *L)
 
 LUPE_BINDING(board)
 {
-    static const luaL_Reg methods[] = {{"path", board_path},   {"feed", feed},        {"read", read_board},
-                                       {"close", close_board}, {"__gc", close_board}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"address", board_address}, {"feed", feed},
+                                       {"read", read_board},       {"close", close_board},
+                                       {"__gc", close_board},      {NULL, NULL}};
     define_class(L, CLASS, methods);
     static const luaL_Reg functions[] = {{"open", create_board}, {NULL, NULL}};
     luaL_newlib(L, functions);

@@ -45,6 +45,11 @@ static int draft_path(lua_State *L)
     return push_descriptor_path(L, check_draft(L));
 }
 
+static int draft_address(lua_State *L)
+{
+    return push_shared_address(L, check_draft(L));
+}
+
 static int publish(lua_State *L)
 {
     return push_status(L, draft_publish(check_draft(L), luaL_checkstring(L, 2), luaL_checkstring(L, 3)));
@@ -61,9 +66,9 @@ static int close_draft(lua_State *L)
 
 LUPE_BINDING(draft)
 {
-    static const luaL_Reg methods[] = {{"write", append},    {"read", read_from},    {"path", draft_path},
-                                       {"publish", publish}, {"close", close_draft}, {"__gc", close_draft},
-                                       {NULL, NULL}};
+    static const luaL_Reg methods[] = {
+        {"write", append},    {"read", read_from},    {"path", draft_path},  {"address", draft_address},
+        {"publish", publish}, {"close", close_draft}, {"__gc", close_draft}, {NULL, NULL}};
     static const luaL_Reg functions[] = {{"open", open_in}, {NULL, NULL}};
     define_class(L, CLASS, methods);
     luaL_newlib(L, functions);

@@ -11,7 +11,7 @@
 #include <stddef.h>
 
 // The translator takes its orders from this variable, and hides it from the program:
-// LEDGER_PATH,PROGRAM_FD,OLD_BOOK,PROGRAM_PATH. With no ledger path it keeps a private ledger.
+// LEDGER_PATH,LEDGER_FD,PROGRAM_FD,OLD_BOOK,PROGRAM_PATH. With no ledger path it keeps a private ledger.
 #define LEDGER_VARIABLE "LUPE_EXACT"
 
 // A translated process finds the kinds that are counted of it under this key of its auxiliary vector, and
@@ -85,8 +85,8 @@ struct thread_label {
     uint64_t serial; // tells a bank that is already in the log from one that is not
     uint64_t start_ns;
     int32_t pid, tid, cpu;
-    uint32_t revision; // rises when the counters take new meanings; odd while they are being reset
-    uint8_t is_new;    // the thread began with this row, so an earlier one with its ids is another thread
+    _Atomic uint32_t revision; // rises when the counters take new meanings; odd while they are being reset
+    uint8_t is_new; // the thread began with this row, so an earlier one with its ids is another thread
 };
 
 struct bank {

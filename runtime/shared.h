@@ -3,9 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 // Nobody can cut it short under Lupe's mapping.
@@ -24,9 +27,25 @@ static inline int shared_create(const char *name, uint64_t bytes)
     return -error;
 }
 
-// Once Lupe has ended, its number may go to another process, and the path lead to a file of that one's.
-static inline bool shared_is_genuine(int fd)
+// An address is PATH:INODE. A process that outlives its measurement finds another file at the path: that of
+// the next measurement, or of whatever took Lupe's place. Returns a descriptor, or a negative errno.
+static inline int shared_open(const char *address, int flags)
 {
+    char path[64];
+    const char *colon = strchr(address, ':');
+    if (!colon)
+        return -EINVAL;
+    snprintf(path, sizeof path, "%.*s", (int)(colon - address), address);
+    ino_t inode = strtoull(colon + 1, NULL, 10);
+    struct stat file;
+    if (stat(path, &file) != 0) // opening a pipe or a device might disturb it
+        return -errno;
+    int fd = file.st_ino == inode ? open(path, flags | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return file.st_ino == inode ? -errno : -ENOENT;
     int seals = fcntl(fd, F_GET_SEALS);
-    return seals >= 0 && (seals & SHARED_SEALS) == SHARED_SEALS;
+    if (seals >= 0 && (seals & SHARED_SEALS) == SHARED_SEALS && fstat(fd, &file) == 0 && file.st_ino == inode)
+        return fd;
+    close(fd);
+    return -ENOENT;
 }

@@ -52,6 +52,23 @@ int tally_header(const struct tally *tally, struct ledger *header)
     return tally_read_at(tally, fixed, header->slots, header->slots_used * sizeof *header->slots);
 }
 
+int tally_slot(const struct tally *tally, uint32_t slot, struct slot *entry)
+{
+    return tally_read_at(tally, offsetof(struct ledger, slots) + slot * sizeof *entry, entry, sizeof *entry);
+}
+
+int tally_label(const struct tally *tally, uint32_t slot, struct thread_label *label, uint32_t *book_slot)
+{
+    struct slot entry;
+    if (tally_read_at(tally, ledger_slot_offset(&tally->sizes, slot), label, sizeof *label) ||
+        tally_slot(tally, slot, &entry))
+        return -EBADMSG;
+    *book_slot = entry.owner;
+    if (entry.use != SLOT_BANK)
+        *label = (struct thread_label){0};
+    return label->serial && *book_slot >= tally->sizes.slot_count ? -EBADMSG : 0;
+}
+
 // Null if it cannot be had. The caller frees it.
 static void *copy_out(const struct tally *tally, uint64_t offset, size_t bytes)
 {
@@ -107,25 +124,24 @@ static bool add_counters(const struct tally *tally, uint64_t book_offset, uint64
 }
 
 // The thread may be running, or ending, meanwhile.
-static int read_bank(struct reading *reading, uint32_t slot, uint32_t book_slot)
+static int read_bank(struct reading *reading, uint32_t slot)
 {
     const struct tally *tally = reading->tally;
     uint64_t offset = ledger_slot_offset(&tally->sizes, slot);
     for (int attempt = 1;; attempt++) {
-        struct bank bank;
-        struct thread_label after;
-        if (book_slot >= tally->sizes.slot_count || tally_read_at(tally, offset, &bank, sizeof bank))
-            return -EBADMSG;
-        struct tally_row row = labelled(&bank.label, clock_nanoseconds(CLOCK_MONOTONIC));
-        memcpy(row.counts, bank.drained, sizeof row.counts);
-        bool is_whole = !bank.label.serial ||
-                        add_counters(tally, ledger_slot_offset(&tally->sizes, book_slot), offset, row.counts);
-        if (tally_read_at(tally, offset, &after, sizeof after))
-            return -EBADMSG;
-        if (!after.serial || after.serial != bank.label.serial)
-            return 0;
-        if ((after.revision != bank.label.revision || after.revision % 2 || !is_whole) &&
-            attempt < ATTEMPTS) {
+        struct thread_label before, after;
+        uint32_t book_slot;
+        int status = tally_label(tally, slot, &before, &book_slot);
+        if (status || !before.serial)
+            return status;
+        struct tally_row row = labelled(&before, clock_nanoseconds(CLOCK_MONOTONIC));
+        bool is_whole =
+            !tally_read_at(tally, offset + offsetof(struct bank, drained), row.counts, sizeof row.counts) &&
+            add_counters(tally, ledger_slot_offset(&tally->sizes, book_slot), offset, row.counts);
+        status = tally_label(tally, slot, &after, &book_slot);
+        if (status || after.serial != before.serial)
+            return status;
+        if ((after.revision != before.revision || after.revision % 2 || !is_whole) && attempt < ATTEMPTS) {
             usleep(ATTEMPT_PAUSE_US);
             continue;
         }
@@ -191,7 +207,7 @@ static int read_all(struct reading *reading, struct ledger *header)
     int status = tally_header(reading->tally, header);
     for (uint32_t slot = 0; !status && slot < header->slots_used; slot++)
         if (header->slots[slot].use == SLOT_BANK)
-            status = read_bank(reading, slot, header->slots[slot].owner);
+            status = read_bank(reading, slot);
     if (!status)
         status = tally_header(reading->tally, header);
     return status ? status : read_log(reading, header);

@@ -23,5 +23,12 @@ int tally_read_at(const struct tally *tally, uint64_t offset, void *buffer, size
 // With the slots that have been used.
 int tally_header(const struct tally *tally, struct ledger *header);
 
+// A slot as it is now. Processes that still run may have given it to another use since the header was read.
+int tally_slot(const struct tally *tally, uint32_t slot, struct slot *entry);
+
+// The thread that counts in a slot now, and its book. The serial is 0 if there is none. What is read of a
+// bank between two equal labels with an even revision is that thread's.
+int tally_label(const struct tally *tally, uint32_t slot, struct thread_label *label, uint32_t *book_slot);
+
 // Every thread so far, finished or not, in the order that they started. The caller frees *rows.
 int tally_rows(const struct tally *tally, struct tally_row **rows, size_t *count);

@@ -147,7 +147,7 @@ describe("lupe pin --report", function()
   it("passes on a signal's status, and leaves no log", function()
     local _, document, run = report { "sh", "-c", 'echo "$LUPE_PIN_LOG"; kill -TERM $$' }
     assert.same({ 143, 143, "sh" }, { run.status, document.exit, document.threads[1].name })
-    assert.is_nil(support.read(run.out:match "^/[^\n]+"))
+    assert.is_nil(support.read(run.out:match "^/[^:]+"))
   end)
 end)
 

@@ -121,6 +121,18 @@ describe("lupe profile", function()
     local text = report("sh", "-c", "tail --pid=$PPID -s 0.05 -f /dev/null >/dev/null 2>&1 &")
     support.contains(text:gsub("%s+", " "), "The counts are incomplete")
   end)
+
+  it("holds no counts but their own for processes that start and end while it is read", function()
+    local code = [[
+      local most = 0
+      for _ = 1, %d do
+        for _, library in ipairs(lupe.profile({ run = { %q }, quiet = true }).libraries) do
+          most = math.max(most, library.counts.instructions)
+        end
+      end
+      print(most)]]
+    support.between(1, tonumber((support.lua(code:format(support.rounds(40), program "relay")))), 1e7)
+  end)
 end)
 
 describe("a profile's formats:", function()

@@ -7,13 +7,13 @@
 ---@class lupe.core.board
 ---@field open fun(orders: table, descriptor?: integer): lupe.core.Board?, string?, integer? A descriptor is that of
 ---an empty board which a program has made.
----@field variable string It tells a program the board's path.
+---@field variable string It tells a program the board's address.
 ---@field max_name integer
 ---@field max_regions integer
 ---@field steady_counter boolean Whether the time-stamp counter is good as a clock.
 
 ---@class lupe.core.Board
----@field path fun(self): string?, string?
+---@field address fun(self): string?, string?
 ---@field feed fun(self, index: integer, total: number)
 ---@field read fun(self): lupe.core.BoardState?, string?
 ---@field close fun(self)

@@ -59,6 +59,7 @@ static void settle(struct bank *bank, struct book *of, struct notes *kept, uint6
     add_bank(bank, of, totals);
     if (bank->label.serial)
         log_thread(&bank->label, totals);
+    bank->label.revision |= 1;
     reset_counters(bank, of, kept);
     memset(bank, 0, sizeof *bank);
 }
@@ -127,6 +128,12 @@ static long find_slot(uint32_t from, enum slot_use use, uint32_t owner)
     return -1;
 }
 
+// The owner stays, so that the host never sees living notes with another's banks.
+static void finish_notes(uint32_t slot)
+{
+    ledger->slots[slot].use = SLOT_FINISHED_NOTES;
+}
+
 // Closes the accounts of an address space that is gone.
 static void settle_remains(uint32_t dead_slot)
 {
@@ -145,7 +152,7 @@ static void settle_remains(uint32_t dead_slot)
     }
     if (kept) {
         release(kept, sizes.slot_bytes);
-        slot_publish(kept_slot, SLOT_FINISHED_NOTES, 0);
+        finish_notes(kept_slot);
     }
     erase_book(dead);
     release(dead, sizes.slot_bytes);
@@ -200,7 +207,7 @@ void accounts_start(long old_book)
 void accounts_end(void)
 {
     if (notes)
-        slot_publish(notes_slot, SLOT_FINISHED_NOTES, 0);
+        finish_notes(notes_slot);
     erase_book(book);
     slot_free(book_slot);
 }
@@ -214,7 +221,7 @@ void accounts_clear(void)
     struct notes *fresh = slot_map(slot, sizes.slot_bytes, NULL);
     notes_copy(fresh, true);
     release(notes, sizes.slot_bytes);
-    slot_publish(notes_slot, SLOT_FINISHED_NOTES, 0);
+    finish_notes(notes_slot);
     notes = fresh;
     notes_slot = slot;
     slot_publish(notes_slot, SLOT_NOTES, (int32_t)book_slot);
@@ -256,7 +263,7 @@ void accounts_in_parent(const struct inheritance *inheritance, bool forked)
         erase_book(inheritance->book);
         slot_free(inheritance->book_slot);
         if (inheritance->notes)
-            slot_publish(inheritance->notes_slot, SLOT_FINISHED_NOTES, 0);
+            finish_notes(inheritance->notes_slot);
     }
     unmap_book(inheritance->book, inheritance->notes);
 }

@@ -145,14 +145,14 @@ static long hand_over_accounts(struct thread *thread)
     return -1;
 }
 
-long exec_translated(struct thread *thread, struct target *target, const char *path, uint64_t argv,
-                     uint64_t envp)
+long exec_translated(struct thread *thread, struct target *target, int ledger_fd, const char *path,
+                     uint64_t argv, uint64_t envp)
 {
     long argument_count = list_length(argv), variable_count = list_length(envp), result = -EFAULT;
     if (argument_count >= 0 && variable_count >= 0) {
         char orders[PATH_BYTES + 128];
-        format(orders, sizeof orders, LEDGER_VARIABLE "=%s,%d,%d,%s", ledger_path, target->image.fd,
-               (int)hand_over_accounts(thread), path);
+        format(orders, sizeof orders, LEDGER_VARIABLE "=%s,%d,%d,%d,%s", ledger_path, ledger_fd,
+               target->image.fd, (int)hand_over_accounts(thread), path);
         thread->exec_bytes = (argument_count + variable_count + COUNT_OF(target->words) + 4) * sizeof(char *);
         const char **arguments = thread->exec_memory = allocate(thread->exec_bytes), **next = arguments;
         long replaced = target->word_count && argument_count;
@@ -165,12 +165,14 @@ long exec_translated(struct thread *thread, struct target *target, const char *p
         copy_guest(variables, (const void *)envp, variable_count * sizeof *variables);
         variables[variable_count] = orders;
         SYS(fcntl, target->image.fd, F_SETFD, 0);
+        SYS(fcntl, ledger_fd, F_SETFD, 0);
         result = call_exec(
             thread, (uint64_t[6]){AT_FDCWD, (uint64_t)TRANSLATOR, (uint64_t)arguments, (uint64_t)variables});
         release(arguments, thread->exec_bytes);
         thread->exec_memory = NULL;
     }
     SYS(close, target->image.fd);
+    SYS(close, ledger_fd);
     return result;
 }
 
@@ -190,19 +192,21 @@ static long exec_natively(struct thread *thread, const uint64_t arguments[6], co
 }
 
 // A sandbox may refuse what access() allows.
-static bool can_open(const char *path, int flags)
+static bool can_read(const char *path)
 {
-    long fd = SYS(open, path, flags | O_CLOEXEC);
+    long fd = SYS(open, path, O_RDONLY | O_CLOEXEC);
     return fd >= 0 && !SYS(close, fd);
 }
 
-static const char *process_obstacle(const struct thread *thread)
+// The next program is given the ledger open, since Lupe may end while it starts.
+static const char *process_obstacle(const struct thread *thread, int *ledger_fd)
 {
     if (thread->is_traced)
         return "runs under a debugger";
     if (SYS(getuid) != SYS(geteuid) || SYS(getgid) != SYS(getegid))
         return "is started with mixed user or group ids";
-    if (!can_open(ledger_path, O_RDWR) || !can_open(DECODER_PATH, O_RDONLY) || SYS(access, TRANSLATOR, X_OK))
+    if (!can_read(DECODER_PATH) || SYS(access, TRANSLATOR, X_OK) ||
+        (*ledger_fd = ledger_reopen(ledger_path)) < 0)
         return "is out of Lupe's reach (a sandbox, another user, root folder or namespace, or Lupe has "
                "ended)";
     return NULL;
@@ -229,8 +233,9 @@ long emulate_exec(struct thread *thread, int folder, uint64_t path_address, uint
     if (target.error && !is_descriptor)
         return target.error;
     const char *obstacle = target.error ? "cannot be opened for reading" : target.obstacle;
-    if (!obstacle && !(obstacle = process_obstacle(thread)))
-        return exec_translated(thread, &target, path, argv, envp);
+    int ledger_fd;
+    if (!obstacle && !(obstacle = process_obstacle(thread, &ledger_fd)))
+        return exec_translated(thread, &target, ledger_fd, path, argv, envp);
     if (!target.obstacle && !target.error)
         SYS(close, target.image.fd);
     return exec_natively(thread, native, target.word_count ? target.words[target.word_count - 1] : path,

@@ -21,6 +21,7 @@ extern char ledger_path[64];
 
 void find_target(struct target *target, int folder, const char *path, int flags);
 
-// Runs the translator on the target. Returns only on failure.
-long exec_translated(struct thread *thread, struct target *target, const char *path, uint64_t argv,
-                     uint64_t envp);
+// Runs the translator on the target, and closes the descriptors; the ledger's may be -1. Returns only on
+// failure.
+long exec_translated(struct thread *thread, struct target *target, int ledger_fd, const char *path,
+                     uint64_t argv, uint64_t envp);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 enum { LOG_WINDOW_BYTES = 64 << 10, SMALL_ERASURE = 128 << 10 };
 
@@ -12,6 +13,7 @@ struct ledger *ledger;
 struct ledger_sizes sizes;
 kind_set wanted_kinds;
 bool keeps_running_totals;
+static struct stat ledger_file;
 
 static long create_private_ledger(void)
 {
@@ -25,9 +27,11 @@ static long create_private_ledger(void)
     return fd;
 }
 
-void ledger_open(const char *path)
+void ledger_open(const char *path, long fd)
 {
-    long fd = *path ? SYS(open, path, O_RDWR) : create_private_ledger();
+    if (fd < 0)
+        fd = *path ? SYS(open, path, O_RDWR) : create_private_ledger();
+    SYS(fstat, fd, &ledger_file);
     long address = SYS(mmap, 0, LEDGER_HEADER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (failed(address))
         REFUSE("the translator cannot open its shared memory %s", path);
@@ -43,6 +47,22 @@ void ledger_open(const char *path)
     sizes = ledger->orders.sizes;
     keeps_running_totals = ledger->orders.keeps_running_totals;
     wanted_kinds = ledger->orders.wanted & EVERY_KIND;
+}
+
+static bool is_ledger(const struct stat *file)
+{
+    return file->st_dev == ledger_file.st_dev && file->st_ino == ledger_file.st_ino;
+}
+
+// Once the measurement is over, the path may lead to the next one's ledger, or to any other file.
+int ledger_reopen(const char *path)
+{
+    struct stat file = {0};
+    int fd = !SYS(stat, path, &file) && is_ledger(&file) ? (int)SYS(open, path, O_RDWR | O_CLOEXEC) : -1;
+    if (fd < 0 || (!SYS(fstat, fd, &file) && is_ledger(&file)))
+        return fd;
+    SYS(close, fd);
+    return -1;
 }
 
 static _Noreturn void out_of_room(void)

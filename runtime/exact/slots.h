@@ -11,8 +11,12 @@ extern struct ledger_sizes sizes;
 extern kind_set wanted_kinds;
 extern bool keeps_running_totals;
 
-// With an empty path, makes a ledger that only this process and its forks see.
-void ledger_open(const char *path);
+// Takes the descriptor, or without one opens the path. With neither, it makes a ledger that only this process
+// and its forks see.
+void ledger_open(const char *path, long fd);
+
+// A descriptor of this very ledger, or a negative number.
+int ledger_reopen(const char *path);
 
 // Zeroed, and SLOT_BUSY until it is published.
 uint32_t slot_claim(void);

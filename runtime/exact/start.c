@@ -16,7 +16,7 @@
 enum { HAS_FS_INSTRUCTIONS = 2, FIRST_FLAGS = 0x202 };
 
 struct orders {
-    long program_fd, old_book;
+    long ledger_fd, program_fd, old_book;
     char path[PATH_BYTES];
 };
 
@@ -43,6 +43,8 @@ static void take_orders(char **environment, struct orders *orders)
     const char *text = *found + sizeof LEDGER_VARIABLE;
     for (size_t i = 0; *text && *text != ',' && i < sizeof ledger_path - 1; i++)
         ledger_path[i] = *text++;
+    text += *text == ',';
+    orders->ledger_fd = parse_number(&text);
     text += *text == ',';
     orders->program_fd = parse_number(&text);
     text += *text == ',';
@@ -184,7 +186,7 @@ static void open_command(struct thread *thread, struct target *target, const cha
     if (target->obstacle)
         REFUSE("%s %s", file, target->obstacle);
     if (!target->error && target->word_count)
-        target->error = exec_translated(thread, target, path, (uint64_t)argv, (uint64_t)envp);
+        target->error = exec_translated(thread, target, -1, path, (uint64_t)argv, (uint64_t)envp);
     if (target->error == NOT_STARTED)
         die_of(thread, (int)thread->context.pending);
     if (target->error) {
@@ -202,7 +204,7 @@ void start(uint64_t *stack)
     relocate_translator();
     char **argv = (char **)(stack + 1), **envp = argv + stack[0] + 1;
     take_orders(envp, &orders);
-    ledger_open(ledger_path);
+    ledger_open(ledger_path, orders.ledger_fd);
     size_t code_bytes = code_bytes_within(allowance_start());
     check_processor();
     accounts_start(orders.old_book);

@@ -36,7 +36,7 @@ struct board *board_map(int fd, size_t *bytes)
         return NULL;
     *bytes = (size_t)file.st_size;
     errno = EBADMSG;
-    if (*bytes < sizeof(struct board) || !shared_is_genuine(fd))
+    if (*bytes < sizeof(struct board))
         return NULL;
     void *board = mmap(NULL, *bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, fd, 0);
     if (board == MAP_FAILED)

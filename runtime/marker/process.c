@@ -3,6 +3,7 @@
 #include "state.h"
 
 #include "../ledger.h"
+#include "../shared.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -153,11 +154,10 @@ static int join(int fd)
 
 static enum marker_mode decide(void)
 {
-    const char *path = secure_getenv(BOARD_VARIABLE);
+    const char *address = secure_getenv(BOARD_VARIABLE);
     int status;
-    if (path) {
-        int fd = open(path, O_RDWR | O_CLOEXEC);
-        status = join(fd < 0 ? -errno : fd);
+    if (address) {
+        status = join(shared_open(address, O_RDWR));
     } else if (standalone_wanted()) {
         status = join(standalone_board());
         result_path = status == 0 ? standalone_result_path() : NULL;

@@ -14,22 +14,21 @@
 
 enum { STAT_SIZE = 2048, LINE_SIZE = 32 + 5 * AFFINITY_MAX_CPUS + STAT_SIZE };
 
-static char *log_path;
+static char *log_address;
 static pthread_key_t ending;
 
 // No descriptor is kept, since the program may close or count them. One write keeps lines from mixing.
 void log_task(pid_t process, pid_t thread)
 {
-    if (!log_path)
+    if (!log_address)
         return;
     int former_errno = errno, cancellation;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     struct affinity mask;
     char path[64], *line = malloc(LINE_SIZE);
     snprintf(path, sizeof path, "/proc/%d/task/%d/stat", process, thread);
-    int stat = open(path, O_RDONLY | O_CLOEXEC),
-        log = open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (line && stat >= 0 && log >= 0 && shared_is_genuine(log) && affinity_get(thread, &mask) == 0) {
+    int stat = open(path, O_RDONLY | O_CLOEXEC), log = shared_open(log_address, O_WRONLY | O_APPEND);
+    if (line && stat >= 0 && log >= 0 && affinity_get(thread, &mask) == 0) {
         int length = sprintf(line, "%d ", process);
         for (int cpu = 0, left = CPU_COUNT_S(sizeof mask.bits, mask.bits); left > 0; cpu++)
             if (affinity_has(&mask, cpu))
@@ -49,7 +48,7 @@ void log_task(pid_t process, pid_t thread)
 
 void log_thread(void)
 {
-    if (log_path) // spares the two system calls
+    if (log_address) // spares the two system calls
         log_task(getpid(), gettid());
 }
 
@@ -62,7 +61,7 @@ static void log_ending_thread(void *unused)
 // Threads that still live when the process exits, such as OpenMP's, never end by themselves.
 __attribute__((destructor)) static void log_remaining_threads(void)
 {
-    DIR *tasks = log_path ? opendir("/proc/self/task") : NULL;
+    DIR *tasks = log_address ? opendir("/proc/self/task") : NULL;
     if (!tasks)
         return;
     for (struct dirent *entry; (entry = readdir(tasks));)
@@ -71,21 +70,21 @@ __attribute__((destructor)) static void log_remaining_threads(void)
     closedir(tasks);
 }
 
-void log_open(const char *path)
+void log_open(const char *address)
 {
-    if (path && pthread_key_create(&ending, log_ending_thread) == 0)
-        log_path = strdup(path);
+    if (address && pthread_key_create(&ending, log_ending_thread) == 0)
+        log_address = strdup(address);
 }
 
 void log_at_thread_end(void)
 {
-    if (log_path)
+    if (log_address)
         pthread_setspecific(ending, &ending);
 }
 
 struct log_start *log_new_start(struct log_start start)
 {
-    struct log_start *copy = log_path ? malloc(sizeof start) : NULL;
+    struct log_start *copy = log_address ? malloc(sizeof start) : NULL;
     if (copy)
         *copy = start;
     return copy;

@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 // The file must exist. NULL names none.
-void log_open(const char *path);
+void log_open(const char *address);
 
 // Logs a thread, or the calling one, now.
 void log_task(pid_t process, pid_t thread);

@@ -29,6 +29,7 @@ struct reading {
     struct site_counts *sites;
     uint32_t site_count, counter_count;
     uint64_t *ticks;
+    bool is_living; // its process may be writing them, or was killed while it did
 };
 
 #define EACH_NOTE(reading, at)                                                                    \
@@ -83,23 +84,43 @@ static void check_notes(struct reading *reading)
     }
 }
 
-static void add_banks(struct reading *reading, int32_t book_slot)
+// A thread that is ending is left out, since its ticks are on their way to the notes.
+static void add_bank(struct reading *reading, uint32_t slot, uint32_t own_book)
 {
-    for (uint32_t slot = 0; slot < reading->header->slots_used; slot++) {
-        if (reading->header->slots[slot].use != SLOT_BANK || reading->header->slots[slot].owner != book_slot)
-            continue;
-        uint64_t *ticks =
-            copy_out(reading, slot, sizeof(struct bank), reading->counter_count * sizeof *ticks);
+    struct thread_label before, after;
+    uint32_t book;
+    require(reading, !tally_label(reading->tally, slot, &before, &book));
+    if (!before.serial || book != own_book)
+        return;
+    uint64_t *ticks = copy_out(reading, slot, sizeof(struct bank), reading->counter_count * sizeof *ticks);
+    require(reading, !tally_label(reading->tally, slot, &after, &book));
+    if (after.serial == before.serial && after.revision == before.revision && after.revision % 2 == 0)
         for (uint32_t i = 0; i < reading->counter_count; i++)
             reading->ticks[i] += ticks[i];
-        store_drop(&reading->places->store, ticks);
-    }
+    store_drop(&reading->places->store, ticks);
+}
+
+// False if the notes were finished meanwhile: the banks may then have been those of another program.
+static bool add_banks(struct reading *reading, uint32_t notes_slot)
+{
+    const struct slot *slots = reading->header->slots;
+    for (uint32_t slot = 0; slot < reading->header->slots_used; slot++)
+        if (slots[slot].use == SLOT_BANK && slots[slot].owner == slots[notes_slot].owner)
+            add_bank(reading, slot, slots[slot].owner);
+    struct slot now;
+    require(reading, !tally_slot(reading->tally, notes_slot, &now));
+    return now.use == SLOT_NOTES;
 }
 
 // Site 0 stands for none.
+static bool is_noted(const struct reading *reading, uint32_t site)
+{
+    return site < reading->site_count && (!site || reading->sites[site].note);
+}
+
 static struct site_counts *site_at(const struct reading *reading, uint32_t site)
 {
-    require(reading, site < reading->site_count && (!site || reading->sites[site].note));
+    require(reading, is_noted(reading, site));
     return &reading->sites[site];
 }
 
@@ -107,6 +128,10 @@ static void add_counter(struct reading *reading, const struct counter_note *coun
 {
     uint64_t ticks = reading->ticks[counter->counter];
     if (!ticks)
+        return;
+    // A block's counters are noted before its sites, and may have ticked since the notes were copied.
+    if (reading->is_living && !(is_noted(reading, counter->reached) && is_noted(reading, counter->left) &&
+                                (counter->meaning != COUNTS_PASSES || is_noted(reading, counter->branch))))
         return;
     struct site_counts *reached = site_at(reading, counter->reached), *left = site_at(reading, counter->left);
     if (counter->meaning == COUNTS_PASSES) {
@@ -266,8 +291,10 @@ static void count_sites(struct reading *reading)
             add_site(reading->places, &reading->sites[((const struct site_note *)note)->site]);
 }
 
-static void read_notes(struct reading reading, uint32_t slot)
+// False if they were living, and must be read again as finished ones.
+static bool read_notes(struct reading reading, uint32_t slot, bool is_living)
 {
+    reading.is_living = is_living;
     struct store *store = &reading.places->store;
     const struct ledger_sizes *sizes = &reading.tally->sizes;
     uint64_t used;
@@ -279,13 +306,15 @@ static void read_notes(struct reading reading, uint32_t slot)
     check_notes(&reading);
     reading.ticks =
         copy_out(&reading, slot, sizeof(struct notes), reading.counter_count * sizeof *reading.ticks);
-    if (reading.header->slots[slot].use == SLOT_NOTES)
-        add_banks(&reading, reading.header->slots[slot].owner);
-    reading.sites = store_take(store, reading.site_count, sizeof *reading.sites);
-    count_sites(&reading);
-    store_drop(store, reading.sites);
+    bool is_whole = !is_living || add_banks(&reading, slot);
+    if (is_whole) {
+        reading.sites = store_take(store, reading.site_count, sizeof *reading.sites);
+        count_sites(&reading);
+        store_drop(store, reading.sites);
+    }
     store_drop(store, reading.ticks);
     store_drop(store, reading.notes);
+    return is_whole;
 }
 
 // Only the low byte of `use` is written, so that no process can see half a change.
@@ -312,10 +341,11 @@ static void gather(struct places *places, const struct tally *tally, bool is_las
         store_fail(&places->store, errno);
     for (uint32_t slot = 0; slot < reading.header->slots_used; slot++) {
         enum slot_use use = reading.header->slots[slot].use;
-        if (use == SLOT_FINISHED_NOTES || (use == SLOT_NOTES && is_last))
-            read_notes(reading, slot);
-        if (use == SLOT_FINISHED_NOTES)
+        if (use == SLOT_FINISHED_NOTES ||
+            (use == SLOT_NOTES && is_last && !read_notes(reading, slot, true))) {
+            read_notes(reading, slot, false);
             free_slot(&reading, slot);
+        }
     }
 }
 

@@ -59,7 +59,7 @@ end
 local function open_session(pass, launch, speaks, optional)
   local board = pass.orders:open()
   local session, pollers = {}, {}
-  launch.env[core.board.variable] = board:path()
+  launch.env[core.board.variable] = board:address()
     or errors.raise "cannot measure with markers: /proc is not mounted"
   -- The search path serves a program that asks for LIKWID's library, and the preload one that names its folder.
   pin.put_first(launch, "LD_LIBRARY_PATH", core.prefix .. "/lib/lupe/likwid/lib")

@@ -1,6 +1,6 @@
 # The specs know these programs' machine code, so the user's CFLAGS do not apply.
 PROFILED := $(addprefix build/tests/profile/,kernels kernels_O0 kernels_clang kernels_split kernels_stripped \
-    kernels_static kernels_linked flows lives libfirst.so libsecond.so shapes waves)
+    kernels_static kernels_linked flows lives relay libfirst.so libsecond.so shapes waves)
 ifeq ($(ARCH),x86_64)
 TEST_PROGRAMS += $(PROFILED)
 endif
@@ -28,6 +28,8 @@ build/tests/profile/kernels_linked: build/tests/profile/kernels
 	objcopy --only-keep-debug $< $@.debug && objcopy --strip-all --add-gnu-debuglink=$@.debug $< $@
 build/tests/profile/flows: tests/profile/flows.S
 	$(CC) -nostdlib -static -o $@ $<
+build/tests/profile/relay: tests/profile/relay.c
+	$(CC) $(PROFILED_FLAGS) -static -s -o $@ $<
 build/tests/profile/lives: tests/profile/lives.c
 	$(CC) $(PROFILED_FLAGS) -I. -fno-ipa-icf -fopenmp -o $@ $< -ldl
 build/tests/profile/lib%.so: tests/profile/plugin.c

@@ -211,7 +211,7 @@ function placement.run(launch, options)
     return result
   end
   local log, mask = files.scratch(), pin.current()
-  launch.env.LUPE_PIN_LOG = assert(log:path())
+  launch.env.LUPE_PIN_LOG = assert(log:address())
   if command.is_static(launch.path) and not pin.sets_identity(launch.path) then -- tracing would cancel that
     launch.argv = table.move(launch.argv, 1, #launch.argv, 3, { TRACER, launch.path })
     launch.path = core.prefix .. "/lib/lupe/" .. TRACER

@@ -35,7 +35,7 @@ function exact.active(context) return context.in_process == true and core.tally.
 ---@param launch lupe.Launch
 ---@param ledger string Empty for counts that stay in the process.
 local function wrap(launch, ledger)
-  launch.env[core.tally.variable] = ("%s,-1,-1,%s"):format(ledger, launch.path)
+  launch.env[core.tally.variable] = ("%s,-1,-1,-1,%s"):format(ledger, launch.path)
   launch.path = translator()
 end
 
