@@ -84,8 +84,13 @@ describe("a loop", function()
       sampled = sampled + phase[1]
     end
     for i, phase in ipairs(phases) do
-      profile.loops[i] =
-        { name = "", flops = 1, time_share = phase[1] / sampled, in_later_threads = phase.team }
+      profile.loops[i] = {
+        name = "",
+        function_name = "",
+        flops = 1,
+        time_share = phase[1] / sampled,
+        in_later_threads = phase.team,
+      }
       profile.functions[i] = profile.loops[i]
     end
     for i = 1, run.threads or 1 do

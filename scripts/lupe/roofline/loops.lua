@@ -61,7 +61,7 @@ function loops.points(profile, most, cpus, knows_threads)
     points[#points + 1] = loop.flops > 0
         and {
           kind = "loop",
-          name = "loop " .. text.shorten(loop.name, 80),
+          name = "loop " .. text.shorten(loop.function_name, 60) .. loop.name:sub(#loop.function_name + 1),
           counts = loop.counts,
           time = share * whole / cores,
           cores = cores,
