@@ -4,6 +4,10 @@ local function seconds(word)
   return tonumber(word) or lupe.options.duration(word), "seconds, or a time such as 50ms"
 end
 local function number(word) return tonumber(word), "a number" end
+local function bytes(word)
+  local count = tonumber(word) or lupe.options.size(word)
+  return count and count >= 1 and count or nil, "bytes, such as 64 or 4KiB"
+end
 local function list(word)
   local values = {}
   for value in word:gmatch "[^,]+" do
@@ -38,7 +42,7 @@ return {
     { "--size", value = "SIZE", help = "The data of all streams and threads, such as 1.5MB or 16KiB" },
     { "-C --pin --cpus", value = "LIST", help = "Run a thread on each of these CPUs" },
     { "--threads", value = "N", convert = number, help = "Run so many threads, one a core first" },
-    { "--stride", value = "BYTES", convert = number, help = "The distance from one access to the next" },
+    { "--stride", value = "BYTES", convert = bytes, help = "The distance from one access to the next" },
     { "--form", value = "SUFFIXES", help = "The form of a kernel's file, such as sp_avx_fma" },
     { "--sweep", value = "AXIS", help = "Vary the size, threads or stride, and plot the result" },
     { "--values", value = "LIST", convert = list, help = "The points of the sweep, such as 16KiB,1MB" },

@@ -136,6 +136,11 @@ describe("lupe bench", function()
     ["load -s 0"] = "above 0",
     ["-a -o list.json"] = "printed as text",
     ["load -s 1 -i 5"] = "either",
+    ["triad_avx_sp"] = "The suffixes come in this order",
+    ["copy_avx_fma"] = "there is no multiply-add",
+    ["sum --form mem"] = "there is no non-temporal form",
+    ["clload_avx"] = "with a stride is scalar",
+    ["load --stride 0"] = "takes bytes, such as 64 or 4KiB",
     ["load --stride 12 --size 1MB"] = "multiple of the 8 bytes",
     ["load --sweep sizes"] = "Did you mean size?",
     ["timers --size 1MB"] = "takes no size",
@@ -170,6 +175,11 @@ describe("lupe bench", function()
     assert.truthy(list:find "\ntriad_avx_fma %- [^\n]*lacks fma%]\n")
     assert.truthy(list:find "\ntriad_avx %- [^\n]*AVX\n")
   end)
+
+  it(
+    "takes a stride with a unit",
+    function() assert.equal(1024, result("latency --size 8KiB --stride 1KiB -i 1").stride) end
+  )
 
   it("sweeps sizes, threads and strides, in every format", function()
     local r = result "load --sweep size --size 16KiB -s 1ms"
@@ -294,6 +304,7 @@ describe("a snippet", function()
       ["div rdx"] = "the code crashed",
       ["frob rax"] = "no such instruction",
       ["add rax, rbz"] = "a symbol that it does not define",
+      ["vmulpd %ymm1, %ymm0, %ymm0"] = "AT&T's syntax",
       ["add rsp, 8"] = "stack pointer",
       [" ; "] = "1 to 10000 instructions",
     } do
@@ -342,6 +353,7 @@ describe("a kernel of the user's", function()
       ['return {\nstreams = { "a" },\nbody = function(k) k.a = "x" end }'] = "k.lua:3: a kernel computes with",
       ["return {\nstreams = {},\nbody = print }"] = "k.lua:2: 'streams' must name",
       ['return {\nstream = { "a" } }'] = "k.lua:2: unknown key",
+      ['return {\nstreams = { "a" },\nbody = function(k) k.a = k.a ^ 2 end }'] = "A body has + - * /",
       ["return {"] = "k.lua:1:",
     } do
       contains(refusal { support.write(support.folder() .. "/k.lua", content) }, message)

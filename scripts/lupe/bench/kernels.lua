@@ -245,6 +245,27 @@ local function find_described(name, search)
   end
 end
 
+---Refuses suffixes that make none of a description's forms.
+---@param family string
+---@param description lupe.bench.Description
+---@param suffixes string
+---@param search lupe.bench.Search
+local function no_such_form(family, description, suffixes, search)
+  local offered = {}
+  for _, entry in ipairs(forms_of("", description, search.architecture or jit.arch)) do
+    offered[entry.name] = true
+  end
+  local hint = "The suffixes come in this order: sp, mem, a width (sse, avx, avx512 or neon), fma."
+  if description.stride then
+    hint = "A kernel with a stride is scalar, and has no non-temporal form."
+  elseif suffixes:find "_fma" and not offered._fma then
+    hint = "Its body adds nothing to a product, so there is no multiply-add."
+  elseif suffixes:find "_mem" and not offered._mem then
+    hint = "Its body stores nothing, so there is no non-temporal form."
+  end
+  errors.raise(("the kernel %s has no form '%s'"):format(family, suffixes:sub(2)), hint)
+end
+
 ---Finds a kernel, whether or not this CPU can run it.
 ---@param wanted string|lupe.bench.Description A name, the path of a .lua or .ptt file, or a description.
 ---@param form? string Suffixes, such as "avx_fma".
@@ -258,10 +279,7 @@ function kernels.find(wanted, form, search)
     local description = type(wanted) == "string" and read_description(wanted)
       or checked(wanted --[[@as table]])
     return compile(family, description, family .. suffixes, search)
-      or errors.raise(
-        ("the kernel has no form '%s'"):format(form),
-        "The suffixes come in this order: sp, mem, a width such as avx, fma."
-      )
+      or no_such_form(family, description, suffixes, search)
   end
   ---@cast wanted string
   local name = wanted .. suffixes
@@ -276,6 +294,9 @@ function kernels.find(wanted, form, search)
       ("Write ./%s.ptt for the file in this folder."):format(name)
     )
   end
+  local family, rest = name:lower():match "^([^_]+)(_.+)$"
+  local described = family and paths.find("kernels", family)
+  if described then no_such_form(family, read_description(described), rest, search) end
   local names = {}
   for i, entry in ipairs(kernels.list(search)) do
     names[i] = entry.name

@@ -202,6 +202,13 @@ function snippet.routines(code, architecture)
   kernels.instruction_set(architecture)
   local dialect, list, routines = dialects[architecture], instructions_of(code), {}
   local copies = renamed_copies(dialect, list)
+  -- The assembler would take these registers, and their operands in the opposite order.
+  if architecture == "x64" and copies[1]:find "%%%a" then
+    errors.raise(
+      "the snippet is in AT&T's syntax",
+      "Write Intel's, with the result first, as `gcc -S -masm=intel` and `objdump -M intel` do."
+    )
+  end
   if
     copies[1]:find "%f[%w][re]?sp%f[%W]" or architecture == "arm64" and copies[1]:find "%f[%w][xw]30%f[%W]"
   then

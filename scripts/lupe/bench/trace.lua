@@ -118,7 +118,13 @@ local function trace(description, form)
       entry.value, entry.stored = lift(value), true
     end,
   })
-  description.body(element, form)
+  local ok, problem = pcall(description.body, element, form)
+  if not ok then
+    if errors.is(problem) then error(problem, 0) end
+    local hint =
+      "A body has + - * / on one element of each stream, as in k.a = k.b * 2: no index, test or function."
+    errors.raise(tostring(problem), hint, { where = false })
+  end
   count(traced)
   return traced
 end
