@@ -86,6 +86,7 @@ describe("an event's spelling", function()
     { "cache-misses", "hardware/config=3/" },
     { "dTLB-store-misses", "hw_cache/config=0x10103/" },
     { "UNC_M_CAS_COUNT.WR", "uncore_imc/event=0x04,umask=0x0c/" },
+    { "uncore_imc_*/event=4,umask=12/", "uncore_imc/event=0x04,umask=0x0c/" },
     { "CAS_COUNT_WR:MBOX3C1", "uncore_imc_3/event=0x04,umask=0x0c/" },
     { "UNCORE_CLOCK:UBOXFIX", "uncore_ubox/event=0xff/" },
     { "LD_BLOCKS.STORE_FORWARD LD_BLOCKS_STORE_FORWARD:PMC0", "cpu/event=0x03,umask=0x02/" }, -- from libpfm
@@ -163,12 +164,10 @@ describe("an event's spelling", function()
     end
   end)
 
-  it(
-    "in a list keeps the commas between its slashes",
-    function()
-      assert.same({ "a", "cpu/event=1,umask=2/u", "b:k" }, spelling.split "{a, cpu/event=1, umask=2/u},b:k")
-    end
-  )
+  it("in a list keeps the commas between its slashes", function()
+    assert.same({ "a:k", "cpu/event=1,umask=2/:k", "b" }, spelling.split "{a, cpu/event=1, umask=2/}:k,b")
+    assert.same({ "a", "cpu/event=1,umask=2/u", "b:k" }, spelling.split "{a, cpu/event=1, umask=2/u},b:k")
+  end)
 
   it("keeps its family's constraints", function()
     local function first(name, key) return events.resolve(name, { key = key })[1] end
@@ -229,6 +228,8 @@ describe("the bits of an event", function()
     assert.equal("24:0:00000304:0 1024", codes(tree, "CAS_COUNT_RD:MBOX2C0"))
     assert.equal("20:0:00000304:0 0", codes(tree, "CAS_COUNT_RD:MBOX7C0"))
     assert.equal("21:0:00000304:0 0.0625", codes(tree, "uncore_imc_1/cas_count_read/"))
+    assert.equal(codes(tree, "uncore_imc/cas_count_read/"), codes(tree, "imc/cas_count_read/"))
+    support.contains(codes(tree, "power/energy-pkg/"), "the kernel offers no power PMU")
   end)
 
   it("are generic on an unknown CPU, and name each kind of core", function()
@@ -283,6 +284,14 @@ describe("LUPE_EVENTS", function()
     support.contains(
       support.lupe({ "perfctr", "-e" }, with(folder .. "/no")).err,
       "/no, which does not exist"
+    )
+  end)
+
+  it("says that it has no list for this CPU, when a name is not found", function()
+    local options = with(support.folder())
+    support.contains(
+      intel():lupe("perfctr -g NEW.ONE true", options).err,
+      "LUPE_EVENTS names no list for Genuine"
     )
   end)
 

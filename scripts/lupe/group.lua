@@ -235,7 +235,7 @@ end
 ---@return boolean
 local function is_file(name)
   if name:lower():find "%.lua$" or name:lower():find "%.txt$" then return true end
-  return name:find "/" ~= nil and not (name .. ","):find "[%w_]/[^/]*/:?[ukp]*[,}]"
+  return name:find "/" ~= nil and not (name .. ","):find "[%w_*]/[^/]*/:?[ukp]*[,}]"
 end
 
 ---@param name string

@@ -175,9 +175,11 @@ local function unknown(base, target)
     end
   end
   local nearest = require("lupe.text").nearest(base, names)
+  local in_vain = (os.getenv "LUPE_EVENTS" or "") ~= "" and not catalog.list("LUPE_EVENTS", target)[1]
   return {
     reason = ("no event '%s' is known for this CPU"):format(base),
-    remedy = nearest and ("Did you mean %s?"):format(nearest)
+    remedy = in_vain and ("LUPE_EVENTS names no list for %s."):format(families.key(target.key))
+      or nearest and ("Did you mean %s?"):format(nearest)
       or "`lupe perfctr -E WORD` searches the events, and LUPE_EVENTS adds the vendor's full list.",
   }
 end
@@ -189,6 +191,10 @@ end
 return function(name, target)
   local spelled, problem = spelling.parse(name)
   if not spelled then return nil, { reason = ("cannot read the event '%s': %s"):format(name, problem) } end
+  local class = not target.key and spelled.pmu
+  if class and not pmu.find(class)[1] and pmu.find("uncore_" .. class)[1] then
+    spelled.pmu = "uncore_" .. class -- perf lets the prefix be left out
+  end
   local meant = translate(spelled, target)
   local found, refusal = meant and look_up(meant, target) or {}, nil
   if meant and found[1] then
@@ -196,7 +202,10 @@ return function(name, target)
   else
     found, refusal = look_up(spelled, target)
   end
-  if not found[1] then return nil, refusal or unknown(spelled.base, target) end
+  if not found[1] then
+    local absent = class and not pmu.find(spelled.pmu)[1] and pmu.absence(spelled.pmu)
+    return nil, refusal or absent or unknown(spelled.base, target)
+  end
   local changed = next(spelled.terms)
     or spelled.pmu
     or box_of(spelled)

@@ -178,7 +178,7 @@ function spelling.parse(text)
   if #text > MAX_LENGTH then return nil, ("it is longer than %d characters"):format(MAX_LENGTH) end
   local spelled = { terms = {} }
   local problem
-  local unit, list, modes = text:match "^([%w_.-]+)/([^/]*)/:?(%a*)$"
+  local unit, list, modes = text:gsub("^([%w_]-)_?%*/", "%1/"):match "^([%w_.-]+)/([^/]*)/:?(%a*)$"
   if unit then
     -- perf also takes terms after an event's name, as in L1D.REPLACEMENT/cmask=1/.
     spelled[unit:find "[%u.-]" and "base" or "pmu"] = unit
@@ -194,14 +194,19 @@ function spelling.parse(text)
   return not problem and spelled or nil, problem
 end
 
----The events of a list. A comma between slashes belongs to its event, and perf's braces are dropped.
+---The events of a list. A comma between slashes belongs to its event, and perf's braces only hand their
+---modifier to each member.
 ---@param list string
 ---@return string[]
 function spelling.split(list)
   local words = {}
   local shielded = list
-    :gsub("[{}]", "")
     :gsub("/[^/]*/", function(terms) return (terms:gsub("%s", ""):gsub(",", "\0")) end)
+    :gsub(
+      "{([^{}]*)}(:%a+)",
+      function(members, modifier) return (members:gsub("[^,%s]+", "%0" .. modifier)) end
+    )
+    :gsub("[{}]", "")
   for word in shielded:gmatch "[^,%s]+" do
     words[#words + 1] = word:gsub("%z", ",")
   end
