@@ -103,6 +103,15 @@ describe("a CPU list", function()
     support.contains(support.failure(resolve, "S0", restricted), "S0 holds no CPU that this process may use")
   end)
 
+  it("says how to reach a CPU that the kernel isolates", function()
+    local root = require("support.machines").two_sockets { ["/sys/devices/system/cpu/isolated"] = "6-7" }
+    local code = [[
+      local topology = lupe.topology()
+      for _, cpu in ipairs(topology.cpus) do cpu.allowed = cpu.id < 6 end
+      print(select(2, pcall(lupe.cpus, "7", { topology = topology })).hint)]]
+    support.contains(support.lua(code, { env = { LUPE_SYSROOT = root } }), "`taskset -c 0-7 lupe ...`")
+  end)
+
   it("names the CPUs near a GPU", function()
     local topology = machine(2, 2, 2)
     topology.gpus = { { cpus = { 2, 3, 6, 7 } }, { cpus = { 2, 3, 6, 7 } }, { cpus = { 0, 1, 4, 5 } } }

@@ -90,6 +90,18 @@ local function allowed_cpus(topology)
   return list
 end
 
+---@param cpu integer One outside the mask.
+---@param allowed integer[]
+---@return string
+local function hint_at_mask(cpu, allowed)
+  local isolated = cpus.read "/sys/devices/system/cpu/isolated" or {}
+  if not cpus.set(isolated)[cpu] then
+    return ("N:0%s counts within them."):format(#allowed > 1 and "-" .. #allowed - 1 or "")
+  end
+  table.move(allowed, 1, #allowed, #isolated + 1, isolated)
+  return ("The kernel isolates it. `taskset -c %s lupe ...` may use it."):format(cpus.format_set(isolated))
+end
+
 ---@param part string
 ---@param options lupe.CpuOptions
 ---@return integer[]
@@ -106,7 +118,7 @@ local function resolve_part(part, options)
     if not may_use[cpu] then
       errors.raise(
         ("CPU %d is not among those that this process may use (%s)"):format(cpu, cpus.format(allowed)),
-        ("N:0%s counts within them."):format(#allowed > 1 and "-" .. #allowed - 1 or "")
+        hint_at_mask(cpu, allowed)
       )
     end
   end
