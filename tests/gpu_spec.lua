@@ -190,6 +190,12 @@ describe("lupe perfctr -W", function()
     assert.equal("1\t1\t6\n", support.lupe({ "-e", code, folder .. "/r.json" }, with "HH").out)
   end)
 
+  it("names the source of a count that only some GPUs have", function()
+    local entry = support.perfctr({ "-W", "FLOPS", "sleep", "0.2" }, with "HA").results[1]
+    assert.equal("hardware", entry.sources.gpu_fp64_activity)
+    support.contains(entry.missing.gpu_fp64_activity, "GPU 1")
+  end)
+
   it("refuses in one line without a driver, a GPU or the counters, and does not start the command", function()
     for message, options in pairs {
       ["driver is not loaded"] = with("H", { STUB_FAILURE = "9" }),

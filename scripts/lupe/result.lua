@@ -231,7 +231,11 @@ function result.entry(planned, plan, folded)
   for _, name in ipairs(all) do
     local key, has = planned.events[name] or name, entry.total.counts[name]
     local refusal = (has and (by_gpu and {} or folded.missing_in_columns) or folded.missing)[key]
-    if has then entry.sources[name] = plan.source_of[key].name end
+    local shown_anywhere = has
+    for _, column in ipairs(has and {} or entry.columns) do
+      shown_anywhere = shown_anywhere or column.counts[name]
+    end
+    if shown_anywhere then entry.sources[name] = plan.source_of[key].name end
     if refusal then
       explain(entry, has and entry.missing_in_columns or entry.missing, name, refusal.reason, refusal.remedy)
     end
