@@ -4,6 +4,7 @@ local support = require "support"
 
 local PROGRAMS, DROP_IN = support.root .. "/build/tests/markers/", support.root .. "/build/lib/lupe/likwid"
 local MACHINE = { HWLOC_SYNTHETIC = "package:2 l2:2(size=1MiB) core:1 pu:2" }
+local PKG_CONFIG_PATH = ("%s/lib/pkgconfig:%s/build/lib/pkgconfig"):format(DROP_IN, support.root)
 
 local function output(words, options)
   local run = support.run(words, options)
@@ -17,10 +18,7 @@ local function build_and_measure(files, command)
   for name, text in pairs(files) do
     support.write(folder .. "/" .. name, text)
   end
-  local env = {
-    TREE = DROP_IN,
-    PKG_CONFIG_PATH = ("%s/lib/pkgconfig:%s/build/lib/pkgconfig"):format(DROP_IN, support.root),
-  }
+  local env = { TREE = DROP_IN, PKG_CONFIG_PATH = PKG_CONFIG_PATH }
   output({ "sh", "-ec", command }, { cwd = folder, env = env })
   local document, run = support.perfctr { "-m", "-g", "page_faults,cpu_time", folder .. "/a.out" }
   local calls = {}
@@ -249,6 +247,17 @@ describe("LIKWID's library", function()
     local run = collect("skylake", { paranoid = 2 }, "0", "BRANCH")
     assert.equal(1, run.status)
     assert.matches("perfmon_addEventSet: cannot measure BRANCH.*perf_event_paranoid=0", run.err)
+  end)
+
+  it("says why a call failed in a program that links liblupe too", function()
+    local folder = support.folder()
+    support.write(
+      folder .. "/m.c",
+      '#include <likwid.h>\n#include <lupe.h>\nint main(void) { lupe_pin("x"); return cpustr_to_cpulist("y", 0, 0) >= 0; }'
+    )
+    local env = { PKG_CONFIG_PATH = PKG_CONFIG_PATH }
+    output({ "sh", "-ec", "cc m.c $(pkg-config --cflags --libs lupe likwid)" }, { cwd = folder, env = env })
+    support.contains(support.run({ folder .. "/a.out" }).err, "cpustr_to_cpulist: bad CPU list 'y'")
   end)
 
   it("times and pins", function()

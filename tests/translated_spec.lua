@@ -139,7 +139,10 @@ describe("counting inside a translated process", function()
     print(r.metrics["Number of divide ops"], r.results[1].time_source, r.counts.page_faults)]]
 
   it("needs lupe --source exact", function()
-    support.contains(support.lupe({ "-e", code }, options()).err, "Start Lupe as `lupe --source exact`.")
+    support.contains(
+      support.lupe({ "-e", code }, options()).err,
+      "Start Lupe as `lupe --source exact`, or a program of your own under"
+    )
     assert.equal("42\ttranslated\tnil\n", support.lupe({ "--source", "exact", "-e", code }, options()).out)
   end)
 end)

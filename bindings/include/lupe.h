@@ -12,7 +12,8 @@
 extern "C" {
 #endif
 
-/* Why the calling thread's latest call failed, or why the value that it asked for is missing. */
+/* Why the calling thread's latest call failed, or why the value that it asked for is missing. The thread's
+ * next failure replaces the text. */
 LUPE_API const char *lupe_error(void);
 
 /* Cores, dies and sockets count through the machine, from 0. What is unknown is -1. */

@@ -8,8 +8,11 @@
 #include <math.h>
 #include <pthread.h>
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { ERROR_ROOM = 4096 };
 
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
@@ -21,19 +24,33 @@ static void make_key(void)
     pthread_key_create(&error_key, free);
 }
 
+// It never moves, since printf("%d %s", lupe_stop(c), lupe_error()) may take the pointer before the failure.
+static char *error_buffer(void)
+{
+    pthread_once(&key_once, make_key);
+    if (!pthread_getspecific(error_key))
+        pthread_setspecific(error_key, calloc(1, ERROR_ROOM));
+    return pthread_getspecific(error_key);
+}
+
 // Takes over the text.
 static void set_error(char *text)
 {
-    pthread_once(&key_once, make_key);
-    free(pthread_getspecific(error_key));
-    pthread_setspecific(error_key, text);
+    char *buffer = error_buffer();
+    if (buffer)
+        snprintf(buffer, ERROR_ROOM, "%s", text ? text : "");
+    free(text);
+}
+
+const char *hosted_error(void)
+{
+    const char *text = error_buffer();
+    return text ? text : "out of memory";
 }
 
 const char *lupe_error(void)
 {
-    pthread_once(&key_once, make_key);
-    const char *text = pthread_getspecific(error_key);
-    return text ? text : "";
+    return hosted_error();
 }
 
 static host_entry *load_host(struct host_call *call)

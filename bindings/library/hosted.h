@@ -5,6 +5,10 @@
 
 bool hosted_call(struct host_call *call);
 
+// This library's own lupe_error(). In a program that links liblupe and liblikwid, that name is the first
+// one's.
+const char *hosted_error(void);
+
 // The function's number, or NaN.
 double hosted_number(const char *module, const char *function, const char *text, const int *numbers,
                      size_t count);

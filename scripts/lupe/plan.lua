@@ -5,6 +5,9 @@ local sources = require "lupe.sources"
 ---Chooses the source of each quantity, once a run and over all its groups.
 local plan = {}
 
+local REMEDY_IN_PROCESS =
+  "Start Lupe as `lupe --source %s`, or a program of your own under `lupe perfctr --source %s`."
+
 ---@class lupe.Plan
 ---@field groups lupe.PlannedGroup[]
 ---@field requests lupe.SourceRequest[] The cheapest source first.
@@ -66,7 +69,7 @@ local function ask(source, name, context)
   return false,
     {
       reason = ("the %s source cannot count inside a process that it did not start"):format(source.name),
-      remedy = source.reexecute and ("Start Lupe as `lupe --source %s`."):format(source.name),
+      remedy = source.reexecute and REMEDY_IN_PROCESS:format(source.name, source.name),
     }
 end
 

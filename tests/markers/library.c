@@ -63,8 +63,9 @@ static void count(char **words)
            !lupe_count_name(counters, 99), report);
     free(report);
     lupe_close(counters);
+    const char *early = lupe_error(); // as a compiler may order the arguments of one printf
     int status = lupe_start(counters);
-    printf("%d %s\n", status, lupe_error());
+    printf("%d %s\n", status, early);
 }
 
 static void *churn(void *failures)

@@ -81,7 +81,7 @@ static void describe(void)
 {
     const struct lupe_topology *machine = lupe_topology();
     if (!machine) {
-        fprintf(stderr, "lupe: topology_init: %s\n", lupe_error());
+        fprintf(stderr, "lupe: topology_init: %s\n", hosted_error());
         return;
     }
     topology.threadPool = calloc(machine->cpu_count, sizeof(HWThread));

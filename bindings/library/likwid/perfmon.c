@@ -2,7 +2,6 @@
 // printed.
 #include "../hosted.h"
 #include "bindings/include/likwid/likwid.h"
-#include "bindings/include/lupe.h"
 
 #include <errno.h>
 #include <math.h>
@@ -15,7 +14,7 @@ static int integer(const char *function, const char *text, const int *numbers, s
     double value = hosted_number(MODULE, function, text, numbers, count);
     if (!isnan(value))
         return (int)value;
-    fprintf(stderr, "lupe: perfmon_%s: %s\n", function, lupe_error());
+    fprintf(stderr, "lupe: perfmon_%s: %s\n", function, hosted_error());
     return -EINVAL;
 }
 
@@ -92,6 +91,6 @@ int cpustr_to_cpulist(const char *list, int *cpus, int room)
     int count = hosted_integers(MODULE, "cpus", list, cpus, room);
     if (count >= 0)
         return count < room ? count : room;
-    fprintf(stderr, "lupe: cpustr_to_cpulist: %s\n", lupe_error());
+    fprintf(stderr, "lupe: cpustr_to_cpulist: %s\n", hosted_error());
     return -EINVAL;
 }
