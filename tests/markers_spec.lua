@@ -282,12 +282,15 @@ describe("the limits of markers", function()
 end)
 
 describe("LIKWID's variables", function()
-  local function standalone(program, events)
+  local function standalone(program, events, case)
     local folder = support.folder()
     local env =
       { LIKWID_EVENTS = events, LIKWID_THREADS = first_cpu, LIKWID_MODE = -1, LIKWID_FILEPATH = "out.txt" }
     env.PATH, env.NO_CLOSE = support.root .. "/build/bin:" .. os.getenv "PATH", 1
-    local run = support.run({ "taskset", "-c", first_cpu, program, "accounts" }, { env = env, cwd = folder })
+    local run = support.run(
+      { "taskset", "-c", first_cpu, program, case or "accounts" },
+      { env = env, cwd = folder }
+    )
     return run, support.read(folder .. "/out.txt")
   end
 
@@ -298,6 +301,12 @@ describe("LIKWID's variables", function()
       support.contains(file, "1 5 2\n0:compute-0\n1:empty-0\n2:read-0\n3:sleep-0\n4:touch-0\n")
       assert.matches(("\n4 0 %d 64 %%S+ 2 0.0*e%%+00 6.40*e%%+01 \n"):format(first_cpu), file)
     end
+  end)
+
+  it("cover the calls of forked children", function()
+    local _, file = standalone(CASES, "page_faults", "forks")
+    support.contains(file, "\n0:across-0\n1:both-0\n")
+    assert.matches(("\n0 0 %d 2 .*\n1 0 %d 3 "):format(first_cpu, first_cpu), file)
   end)
 
   it("say why they cannot, and let the program run", function()

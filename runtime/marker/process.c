@@ -32,7 +32,6 @@ extern const char __stop_lupe_uncounted[] __attribute__((visibility("hidden")));
 static pthread_mutex_t deciding = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t thread_key;
 static char *result_path; // of a measurement with no wrapper
-static pid_t result_owner;
 
 static void end_thread(void *self)
 {
@@ -161,7 +160,7 @@ static enum marker_mode decide(void)
     } else if (standalone_wanted()) {
         status = join(standalone_board());
         result_path = status == 0 ? standalone_result_path() : NULL;
-        result_owner = getpid();
+        marked.result_owner = getpid();
     } else {
         return MARKERS_OFF;
     }
@@ -198,7 +197,7 @@ struct thread *thread_enter(void)
 
 __attribute__((destructor)) void process_finish(void)
 {
-    int status = result_path && getpid() == result_owner ? marker_file_write(result_path) : 0;
+    int status = result_path && getpid() == marked.result_owner ? marker_file_write(result_path) : 0;
     if (status == 0)
         return;
     fprintf(stderr, "lupe: cannot write %s: %s. It would hold:\n", result_path, strerror(-status));

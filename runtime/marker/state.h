@@ -56,6 +56,7 @@ struct marked_process {
     struct board *board;
     uint64_t tick_scale; // nanoseconds in 2^32 ticks
     uint64_t quiet_ticks, switch_ticks, stale_ticks;
+    int result_owner; // with no wrapper: the process that writes the marker file
 };
 
 extern struct marked_process marked __attribute__((visibility("hidden")));

@@ -109,7 +109,8 @@ static int compare_lines(const void *first, const void *second)
     return order ? order : a->tally->cpu - b->tally->cpu;
 }
 
-// Returns how many tallies of this process have a call, and stores the first of them.
+// Returns how many tallies have a call, and stores the first of them. They are this process's; with no
+// wrapper to report its forked children, theirs too.
 static size_t list_lines(struct line *lines, size_t room)
 {
     struct board *board = marked.board;
@@ -117,7 +118,8 @@ static size_t list_lines(struct line *lines, size_t room)
     pid_t pid = getpid();
     struct board_region *record = board_record(board, board->last_region);
     for (; record; record = board_record(board, record->previous)) {
-        struct board_tally *tally = record->pid == pid ? board_record(board, record->last_tally) : NULL;
+        struct board_tally *tally =
+            record->pid == pid || marked.result_owner == pid ? board_record(board, record->last_tally) : NULL;
         for (; tally; tally = board_record(board, tally->previous))
             if (tally->calls && count++ < room)
                 lines[count - 1] = (struct line){record->name, tally};
