@@ -16,6 +16,8 @@
 
 enum { MAX_TRACES = 1024, RETRY_NANOSECONDS = 2000000, PATIENCE = 500 }; // about a second of retries
 
+#define STOP "lupe.interrupt.stop"
+
 struct loop {
     uintptr_t start, end, head, exit;
 };
@@ -47,8 +49,8 @@ static void raise_error(lua_State *L, lua_Debug *where)
 {
     (void)where;
     settle(L);
-    lua_pushliteral(L, "interrupted");
-    lua_error(L);
+    lua_getfield(L, LUA_REGISTRYINDEX, STOP);
+    lua_call(L, 0, 0);
 }
 
 // NULL where the breakpoint below is not this processor's.
@@ -114,12 +116,16 @@ static void on_interrupt(int number, siginfo_t *info, void *context)
     errno = error;
 }
 
-// interrupt.call(fn, ...) is pcall, during which Ctrl-C raises the error "interrupted".
+// interrupt.call(stop, fn, ...) is pcall, during which Ctrl-C calls stop, which must raise an error.
 static int call(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TFUNCTION);
+    luaL_checktype(L, 2, LUA_TFUNCTION);
     if (host)
         return luaL_error(L, "an interruptible call is running already");
+    lua_pushvalue(L, 1);
+    lua_setfield(L, LUA_REGISTRYINDEX, STOP);
+    lua_remove(L, 1);
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGINT};
     if (timer_create(CLOCK_MONOTONIC, &event, &retry_timer) != 0)
         return luaL_error(L, "cannot make a timer: %s", strerror(errno));

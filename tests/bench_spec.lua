@@ -318,7 +318,7 @@ describe("a snippet", function()
       -- The second thread has used 50 ms only once it is in the loop.
       local await = "until awk '$1 != PID && $14 >= 5 { n++ } END { exit !n }' /proc/PID/task/*/stat; do sleep 0.01; done"
       killer = io.popen(((await .. "; kill -INT PID"):gsub("PID", lupe.core.system.identity().pid)))
-      print(lupe.core.interrupt.call(lupe.bench.run, { snippet = "1: pause; jmp 1b" }))
+      print(lupe.core.interrupt.call(lupe.errors.interrupt, lupe.bench.run, { snippet = "1: pause; jmp 1b" }))
       while #lupe.files.list "/proc/self/task" > 1 do end -- the kernel lists a joined thread a moment longer
     ]]
     assert.equal("false\tinterrupted\n", (support.lua(code)))

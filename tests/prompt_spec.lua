@@ -227,6 +227,16 @@ describe("the prompt on a terminal", function()
 
   it("stops a loop at Ctrl-C", function() interrupt "BEGIN while true do end" end)
 
+  it("stops a loop around pcall at the second Ctrl-C, in each entry", function()
+    for _, work in ipairs {
+      "function() print('be' .. 'gun') while true do end end",
+      "measure, { 'OS', run = { 'sh', '-c', 'echo be\"\"gun; exec sleep 60' } }",
+    } do
+      local entry, once = (">while true do pcall(%s) end"):format(work) .. ENTER, "<begun\n~\n>" .. CTRL_C
+      play { entry, once, once, "<interrupted", READY, entry, once, once, "<interrupted" }
+    end
+  end)
+
   it("stops a compiled loop that is being measured", function()
     if jit.arch ~= "x64" then pending "this is for x86-64" end
     interrupt "measure { 'cpu_time', fn = function() BEGIN while true do end end }"

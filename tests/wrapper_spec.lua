@@ -136,6 +136,24 @@ describe("descendants", function()
     assert.equal("mine\ttrue\tnil\n", (support.lua(code)))
   end)
 
+  -- The command interrupts Lupe, which passes the signal back.
+  local INTERRUPTED = [[lupe.measure, { "OS", run = { "sh", "-c", "kill -INT $PPID; exec sleep 60" } }]]
+
+  it(
+    "let a script catch the first interruption, and not the second",
+    function()
+      assert.same(
+        { status = 130, out = "false\tinterrupted\n", err = "lupe: interrupted\n" },
+        support.lupe { "-e", ("for _ = 1, 3 do print(pcall(%s)) end"):format(INTERRUPTED) }
+      )
+    end
+  )
+
+  it("end a prompt on a pipe that is interrupted", function()
+    local run = support.lupe({}, { stdin = ("1\n%s\n2\n"):format((INTERRUPTED:gsub(",", "", 1))) })
+    assert.same({ 1, "1\n" }, { run.status, run.out })
+  end)
+
   it("end with a script that is interrupted, even if they ignore it", function()
     local folder = support.folder()
     local code =

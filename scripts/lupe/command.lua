@@ -165,7 +165,7 @@ end
 function command.obey(signal)
   if not signal then return end
   if signal ~= SIGINT then core.process.raise(signal) end
-  errors.raise("interrupted", nil, { status = 128 + signal, where = false })
+  errors.interrupt(signal)
 end
 
 ---Runs a command to its end. Signals sent to Lupe reach it. Unless Lupe is its wrapper, Ctrl-C also ends the

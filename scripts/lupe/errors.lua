@@ -51,6 +51,29 @@ function errors.raise(cause, hint, details)
   )
 end
 
+---Those of the running script or entry at the prompt. Under any other host it is nil.
+---@type integer?
+local interruptions
+
+---Starts a script or an entry at the prompt, for `interrupt`.
+---@nodoc
+function errors.expect_interruptions() interruptions = 0 end
+
+---Raises the error of Ctrl-C. A loop around `pcall` would swallow each one, so from the second on it is raised
+---again wherever the user's code goes on. Lupe's own still cleans up.
+---@nodoc
+---@param signal? integer By default SIGINT.
+function errors.interrupt(signal)
+  local problem = setmetatable({ cause = "interrupted", status = 128 + (signal or 2) }, Error)
+  local function stop_user()
+    local source = debug.getinfo(2, "S").source
+    if source:sub(1, #library) ~= library and source:sub(1, #own_tree) ~= own_tree then error(problem) end
+  end
+  interruptions = interruptions and interruptions + 1
+  if interruptions and interruptions > 1 then debug.sethook(stop_user, "", 1) end
+  error(problem)
+end
+
 ---Passes on what a call of the system gave, or raises "cannot ACTION: its problem".
 ---@generic T
 ---@param action string

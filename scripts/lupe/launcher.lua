@@ -119,6 +119,7 @@ return function(argv)
     table.insert(package.loaders, 3, function(name) require("lupe.trust").check_module(name) end)
   end
   _G.lupe = require "lupe"
+  errors.expect_interruptions()
   local ok, outcome = xpcall(run, add_traceback, argv)
   local flushed, problem = core.system.flush_output()
   local status = type(outcome) == "number" and outcome or 0

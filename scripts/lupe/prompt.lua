@@ -1,5 +1,6 @@
 local chunks = require "lupe.chunks"
 local core = require "lupe.core"
+local errors = require "lupe.errors"
 local reference = require "lupe.reference"
 local show = require "lupe.show"
 
@@ -102,7 +103,14 @@ end
 ---@param self lupe.Prompt
 ---@param work function
 local function attempt(self, work)
-  local ok, problem = (self.terminal and core.interrupt.call or pcall)(work)
+  local ok, problem
+  errors.expect_interruptions()
+  if self.terminal then
+    ok, problem = core.interrupt.call(errors.interrupt, work)
+  else
+    ok, problem = pcall(work)
+    self.done = errors.is(problem) and problem.cause == "interrupted" -- as a script would end
+  end
   if not ok then report(self, problem) end
   io.stdout:flush()
 end
