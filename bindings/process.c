@@ -175,8 +175,10 @@ static void push_outcome(lua_State *L, const struct process *process)
     lua_createtable(L, 0, 6);
     set_number(L, "pid", process->pid);
     set_number(L, "status", WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
-    if (WIFSIGNALED(status))
+    if (WIFSIGNALED(status)) {
         set_number(L, "signal", WTERMSIG(status));
+        set_string(L, "signal_name", strsignal(WTERMSIG(status)));
+    }
     set_number(L, "time", (double)(process->end - process->start) / 1e9);
     set_boolean(L, "survivors", process->survivors);
     set_usage(L, "usage", &process->usage);

@@ -41,6 +41,11 @@ for way, flags in pairs {
       assert.equal(128 + 9, wrap({ "sh", "-c", "kill -KILL $$" }).status)
     end)
 
+    it("does not crash in silence", function()
+      assert.matches("^lupe: sh was ended by signal 11 %(.+%)\n$", wrap({ "sh", "-c", "kill -SEGV $$" }).err)
+      assert.equal("", wrap({ "sh", "-c", "exit 139" }).err)
+    end)
+
     it("inherits ignored and blocked signals, descriptors and limits", function()
       local inherited = support.program "inherited"
       local direct = support.run { inherited, inherited }

@@ -43,6 +43,7 @@
 ---@field pid integer
 ---@field status integer The exit status, or 128 plus the signal.
 ---@field signal? integer
+---@field signal_name? string Such as "Segmentation fault".
 ---@field time number Elapsed seconds.
 ---@field survivors boolean Whether descendants were still running.
 ---@field usage number[] User and system seconds, minor and major faults, voluntary and involuntary switches.

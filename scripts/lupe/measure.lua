@@ -66,6 +66,7 @@ local KEYS = {
   prepare = "function",
 }
 local STREAMS = { "stdin", "stdout", "stderr" }
+local EXPECTED_SIGNALS = { [2] = true, [13] = true } -- SIGINT and SIGPIPE, of which a shell says nothing either
 
 ---@class lupe.Measurement
 ---@field options lupe.MeasureOptions
@@ -258,7 +259,9 @@ local function measure_command(groups, cpus, options, mode)
       and { incomplete = "processes that the command started were still running" }
     or nil
   if quality then notify(self, "the command left processes running, and their work is not fully counted") end
-  if outcome.status ~= 0 and not options.wrapper then
+  if outcome.signal and not outcome.interruption and not EXPECTED_SIGNALS[outcome.signal] then
+    notify(self, ("%s was ended by signal %d (%s)"):format(words[1], outcome.signal, outcome.signal_name))
+  elseif outcome.status ~= 0 and not options.wrapper then
     notify(self, ("%s ended with status %d"):format(words[1], outcome.status))
   end
   local folded = fold.run(self.plan, deliveries, { time = outcome.time, cpus = cpus, quality = quality })
