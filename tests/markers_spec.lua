@@ -54,6 +54,9 @@ describe("marker regions", function()
     local file = support.folder() .. "/regions.json"
     result:save(file)
     assert.same(expected, flops(lupe.load(file)))
+    local name, region = next(result.regions)
+    region:save(file)
+    assert.same({ expected[name], region.calls }, { lupe.load(file).counts.flops_dp, lupe.load(file).calls })
     support.contains(lupe.formats.render(result, "csv"), 'Custom,"a, ""b""",Total,flops_dp,600,exact')
   end)
 
