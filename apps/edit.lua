@@ -29,9 +29,7 @@ return {
     if #names ~= 1 then lupe.options.refuse(tool, "name one group, tool, kernel or rule") end
     local launch = not options.path and lupe.command.resolve(editor())
     local path, original = lupe.saving.own_copy(names[1])
-    if original then
-      lupe.errors.notice(("%s now takes the place of Lupe's own; remove it to go back"):format(path))
-    end
+    if original then lupe.saving.announce_override(path) end
     if not launch then return print(path) end
     table.insert(launch.argv, path)
     local status = lupe.command.run(launch, { wrapper = true }).status

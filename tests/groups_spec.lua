@@ -100,6 +100,15 @@ describe("a user's group", function()
     assert.not_equal(GOOD, support.read(folder .. "/groups/MINE.lua"))
   end)
 
+  it("says when it is saved under the name of a built-in group", function()
+    local home, code = home_with {}, 'lupe.group({ counts = { "page_faults" } }):save(...)'
+    assert.equal("", support.lupe({ "-e", code, "MINE" }, home).err)
+    support.contains(
+      support.lupe({ "-e", code, "DATA" }, home).err,
+      "DATA.lua now takes the place of Lupe's own"
+    )
+  end)
+
   it("is not saved if a variable cannot be written", function()
     for value, what in pairs {
       ["io.stdout"] = "a userdata",

@@ -53,6 +53,7 @@ describe("lupe.measure", function()
     for code, message in pairs {
       ['lupe.measure { "OS", cpu = 0, run = "true" }'] = "unknown key of lupe.measure 'cpu'\n  Did you mean cpus?",
       ['lupe.measure { "OS", run = true }'] = "'run' of lupe.measure must be a table or string, not a boolean",
+      ['lupe.measure { group = "OS", run = "true" }'] = "the groups of lupe.measure come first, with no key",
       ['lupe.measure { "OS" }'] = "lupe.measure takes",
       ['lupe.measure { "OS", run = "ls -l" }'] = "ls -l: command not found\n  Give the program and each argument",
       ['lupe.counters { "cpu_tme" }'] = "unknown group 'cpu_tme'\n  Did you mean cpu_time?",

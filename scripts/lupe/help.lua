@@ -95,7 +95,8 @@ local function overview()
   return table.concat({
     "This is Lua. A line's value is printed, and kept in _. Try:",
     '    r = measure { "OS", run = { "ls" } }\n    r\n    r:explain "CPU utilization [%]"',
-    "The library's members also go by their bare names:\n" .. two_columns(rows),
+    "The library's members also go by their bare names, except that `load` is Lua's own:\n"
+      .. two_columns(rows),
     "?x or help(x) explains a function, a result, a group, a quantity or a tool.",
   }, "\n\n")
 end

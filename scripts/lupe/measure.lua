@@ -65,6 +65,7 @@ local KEYS = {
   wrapper = "boolean",
   prepare = "function",
 }
+local EXAMPLE = 'An example is lupe.measure { "OS", run = { "ls", "-l" } }.'
 local STREAMS = { "stdin", "stdout", "stderr" }
 local EXPECTED_SIGNALS = { [2] = true, [13] = true } -- SIGINT and SIGPIPE, of which a shell says nothing either
 
@@ -284,15 +285,15 @@ end
 ---@param options lupe.MeasureOptions
 ---@return lupe.Result
 local function measure(options)
+  if type(options) == "table" and (rawget(options, "group") or rawget(options, "groups")) then
+    errors.raise("the groups of lupe.measure come first, with no key", EXAMPLE)
+  end
   errors.check_keys("lupe.measure", options, KEYS)
   local has_mode = options.seconds or options.pid or options.system_wide or options.every or options.rotate
   has_mode = has_mode or options.only_on or options.per_thread
   if options.markers then has_mode = require("lupe.markers").check(options) end
   if not has_mode and (options.run == nil) == (options.fn == nil) then
-    errors.raise(
-      "lupe.measure takes either run or fn, or else pid or seconds",
-      'An example is lupe.measure { "OS", run = { "ls", "-l" } }.'
-    )
+    errors.raise("lupe.measure takes either run or fn, or else pid or seconds", EXAMPLE)
   end
   if options.machine and (options.fn or options.source and options.source:lower() ~= "model") then
     errors.raise "only the model source, on a command, can stand for another machine"

@@ -191,6 +191,12 @@ local function check_includes(group, name)
   end
 end
 
+---Says that a file of the user's hides one of Lupe's from now on.
+---@param path string
+function saving.announce_override(path)
+  errors.notice(("%s now takes the place of Lupe's own; remove it to go back"):format(path))
+end
+
 ---@param group lupe.Group
 ---@param name string
 ---@param overwrite? boolean
@@ -212,6 +218,8 @@ function saving.save_group(group, name, overwrite)
   local found = not is_file and paths.find("groups", name)
   if found and found ~= path then
     errors.notice(("%s comes first in $LUPE_PATH, and hides %s"):format(found, path))
+  elseif found and files.exists(("%s/%s.lua"):format(paths.built_in "groups", name)) then
+    saving.announce_override(path)
   end
   return path
 end
