@@ -286,6 +286,16 @@ describe("a name that a quantity and a group share", function()
   end)
 end)
 
+describe("a tool that takes -v for itself", function()
+  it("has it in its help once", function()
+    local tool = { command = "t", options = { { "-v --verbose", help = "Say more" } } }
+    assert.matches(
+      "  %-v, %-%-verbose +Say more\n  %-h, %-%-help [^\n]+\n  %-%-version ",
+      lupe.options.help(tool)
+    )
+  end)
+end)
+
 describe("Lua that a word processor has saved", function()
   for expected, text in pairs {
     ["x.lua:2: .*no%-break space"] = "return {\n  summary = 1\194\160}",

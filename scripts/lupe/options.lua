@@ -166,11 +166,16 @@ end
 ---@param tool lupe.Tool
 ---@return lupe.Option[]
 function options.listed(tool)
-  local listed = {}
-  for _, list in ipairs { tool.options or {}, options.common } do
-    for _, option in ipairs(list) do
-      listed[#listed + 1] = option.help and option or nil
+  local listed, by_name = {}, options.by_name(tool)
+  for _, option in ipairs(tool.options or {}) do
+    listed[#listed + 1] = option.help and option or nil
+  end
+  for _, option in ipairs(options.common) do
+    local left = {} -- the tool may use -v or -h for something else
+    for spelling, name in option[1]:gmatch "(%-%-?(%S+))" do
+      left[#left + 1] = by_name[name] == option and spelling or nil
     end
+    listed[#listed + 1] = left[1] and { table.concat(left, " "), help = option.help }
   end
   return listed
 end
