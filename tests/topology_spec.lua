@@ -173,6 +173,11 @@ describe("lupe topology", function()
     contains(output(built(), "-O", "-c"), '\n3,unified,8388608,64,8,16384,,"2-3,6-7"\n')
   end)
 
+  it("draws a cluster's cache once where a socket takes several strips", function()
+    local picture = output({ HWLOC_SYNTHETIC = "pack:1 l3:1 l2:7 l1:3 core:1 pu:1" }, "-g")
+    assert.equal(7, select(2, picture:gsub("│ +L2 ", "")))
+  end)
+
   it("draws every CPU once, in lines of equal length that fit", function()
     for _, shape in ipairs {
       "pack:1 core:1 pu:1",

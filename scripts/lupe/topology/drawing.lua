@@ -83,6 +83,20 @@ local function strip_of(cores, layers)
   return strip
 end
 
+---Moves the end of a strip back to the end of a cluster, since a cache that is cut in two looks like two.
+---@param cores lupe.Cpu[]
+---@param first integer
+---@param last integer
+---@param layers lupe.Layer[]
+---@return integer last
+local function after_cluster(cores, first, last, layers)
+  local inner = layers[#layers - 2] or {} -- the caches before the last level
+  for at = last, first, -1 do
+    if inner[cores[at].id] ~= inner[cores[at + 1].id] then return at end
+  end
+  return last
+end
+
 ---Breaks a socket's cores into strips of at most `most`: after a whole last-level cache or node if one ends in
 ---reach, and else into equal lengths.
 ---@param cores lupe.Cpu[]
@@ -99,7 +113,9 @@ local function strips_of(cores, most, layers)
       at = at + 1
     end
     local count = last - first + 1
-    if count > most then last = first + math.ceil(count / math.ceil(count / most)) - 1 end
+    if count > most then
+      last = after_cluster(cores, first, first + math.ceil(count / math.ceil(count / most)) - 1, layers)
+    end
     strips[#strips + 1] = strip_of(table.move(cores, first, last, 1, {}), layers)
     first = last + 1
   end
