@@ -37,10 +37,17 @@ static int discover(hwloc_topology_t *topology, const struct topology_request *r
 
 int topology_load(hwloc_topology_t *topology, const struct topology_request *request)
 {
+    // Left to itself, hwloc adds the running machine's nodes and mask to a recorded processor.
+    const char *recorded = getenv("HWLOC_CPUID_PATH");
+    bool dump = recorded && *recorded && !request->xml;
     struct setting settings[] = {
         {.name = "HWLOC_PLUGINS_PATH", .value = ""}, // plugins take longer to load than all the rest
         {.name = "HWLOC_FSROOT", .value = request->root},
-        {.name = "HWLOC_COMPONENTS", .value = request->root ? "linux,stop" : NULL},
+        {.name = "HWLOC_COMPONENTS",
+         .value = request->root ? "linux,stop"
+                  : dump        ? "x86,stop"
+                                : NULL},
+        {.name = "HWLOC_X86_TOPOEXT_NUMANODES", .value = dump ? "1" : NULL},
     };
     struct setting *end = settings + sizeof settings / sizeof *settings;
     for (struct setting *setting = settings; setting < end; setting++)

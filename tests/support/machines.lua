@@ -104,7 +104,7 @@ function machines.recorded(name)
     "--no-same-permissions",
   }).status == 0)
   if name:find "^sysfs/" then return { LUPE_SYSROOT = root, HWLOC_DUMPED_HWDATA_DIR = "/var/run/hwloc" } end
-  return { HWLOC_CPUID_PATH = root, HWLOC_COMPONENTS = "x86,stop", HWLOC_X86_TOPOEXT_NUMANODES = 1 }
+  return { HWLOC_CPUID_PATH = root }
 end
 
 return machines
