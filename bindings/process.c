@@ -88,6 +88,7 @@ static int start(lua_State *L)
     request.gatekeeper = string_field(L, 1, "gatekeeper");
     request.witnessed = boolean_field(L, 1, "witnessed");
     request.traceable = boolean_field(L, 1, "traceable");
+    request.sheltered = boolean_field(L, 1, "sheltered");
     request.linger = boolean_field(L, 1, "linger");
     request.streams[0] = stream_field(L, "stdin");
     request.streams[1] = stream_field(L, "stdout");
@@ -209,6 +210,12 @@ static int kill_at_insistence(lua_State *L)
     return 0;
 }
 
+static int has_heard(lua_State *L)
+{
+    lua_pushboolean(L, relay_has_heard(luaL_checkint(L, 1)));
+    return 1;
+}
+
 static int kill_tree(lua_State *L)
 {
     process_kill(check_process(L));
@@ -275,6 +282,7 @@ LUPE_BINDING(process)
         {"send", send_signal},
         {"block", block_signal},
         {"kill_at_insistence", kill_at_insistence},
+        {"has_heard", has_heard},
         {"end_with_parent", end_with_parent},
         {"fix_addresses", fix_addresses},
         {NULL, NULL},

@@ -145,6 +145,9 @@ static int become(const struct process_request *request, pid_t parent)
         if (source >= 0 && (source == stream ? fcntl(stream, F_SETFD, 0) : dup2(source, stream)) < 0)
             return errno;
     }
+    // Outside its terminal's foreground group, it could not read from there.
+    if (request->sheltered && tcgetpgrp(STDIN_FILENO) != getpgrp())
+        setpgid(0, 0);
     if (request->affinity && affinity_set(0, request->affinity) < 0)
         return errno;
     if (descriptor_limit_raised)
@@ -236,6 +239,8 @@ int process_start(struct process *process, const struct process_request *request
     *process = (struct process){.gate = -1, .linger = request->linger, .slot = relay_reserve()};
     if (process->slot < 0)
         return process->slot;
+    if (request->sheltered)
+        relay_shelter(process->slot);
     process->open = true;
     process->child_news = relay_child_news();
     // Orphans come to this process and not to init, so that what they used is counted.

@@ -17,6 +17,7 @@ struct process_request {
     const char *gatekeeper;          // a program that does the holding, or NULL
     bool witnessed;                  // pass on no signal that the whole process group was sent
     bool traceable;                  // while it is held, let a child of this process trace it
+    bool sheltered;                  // keep from it, where possible, the signals that ask this process to end
     bool linger;                     // it ends with its last descendant, or else at an interruption
 };
 

@@ -12,6 +12,7 @@
 enum { FREE = 0, IDLE = -1 };
 
 static volatile sig_atomic_t targets[RELAY_MAX_TARGETS]; // a process id, FREE or IDLE
+static volatile sig_atomic_t sheltered[RELAY_MAX_TARGETS], heard[NSIG];
 static volatile sig_atomic_t interruption, condemned, insistent_signal;
 static unsigned child_news = 1;
 static int slots_taken;
@@ -67,18 +68,19 @@ static void pass_on(int number, siginfo_t *info, void *context)
 {
     (void)context;
     int error = errno;
+    bool asks_to_end = number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
     bool to_group = number != SIGCHLD && witness_saw(number, info->si_pid);
     for (int slot = 0; slot < RELAY_MAX_TARGETS && number != SIGCHLD; slot++) {
         pid_t target = targets[slot];
-        if (target <= 0 || target == info->si_pid)
+        if (target <= 0 || target == info->si_pid || (asks_to_end && sheltered[slot]))
             continue;
         if ((slot == early_slot && sigismember(&early, number) == 1) ||
             (may_have_missed_command(number, info) && !(to_group && getpgid(target) == getpgrp())))
             kill(target, number);
     }
-    bool asks_to_end = number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
     if (asks_to_end && former_actions[number].sa_handler != SIG_IGN)
         interruption = number;
+    heard[number] = true;
     if (number == SIGCHLD)
         __atomic_add_fetch(&child_news, 2, __ATOMIC_RELAXED);
     if (number == insistent_signal && info->si_pid == getppid())
@@ -116,8 +118,14 @@ int relay_reserve(void)
     while (targets[slot] != FREE)
         slot++;
     targets[slot] = IDLE;
+    sheltered[slot] = false;
     slots_taken++;
     return slot;
+}
+
+void relay_shelter(int slot)
+{
+    sheltered[slot] = true;
 }
 
 void relay_note_early_signals(int slot)
@@ -181,6 +189,11 @@ unsigned relay_child_news(void)
 int relay_take_interruption(void)
 {
     return __atomic_exchange_n(&interruption, 0, __ATOMIC_RELAXED);
+}
+
+bool relay_has_heard(int number)
+{
+    return number > 0 && number < NSIG && heard[number];
 }
 
 void relay_condemn(void)

@@ -12,6 +12,9 @@ enum { RELAY_MAX_TARGETS = 256 };
 // Returns a slot, or a negative errno.
 int relay_reserve(void);
 
+// The slot's command is not sent the signals that ask this process to end.
+void relay_shelter(int slot);
+
 // Call it just before the slot's command is forked. Signals that wait now are passed on, whoever sent them.
 void relay_note_early_signals(int slot);
 
@@ -37,6 +40,9 @@ unsigned relay_child_news(void);
 
 // The latest signal that asked this process to end, or 0. Asking forgets it.
 int relay_take_interruption(void);
+
+// Whether this signal has ever come while the signals were taken over.
+bool relay_has_heard(int number);
 
 // Asks whoever waits for a command to kill it, with all its descendants. Any thread may call this.
 void relay_condemn(void);

@@ -9,6 +9,7 @@
 ---@field own_usage fun(): number, number, integer, integer, integer, integer As an outcome's `usage`.
 ---@field end_with_parent fun() Has this process killed when its parent ends.
 ---@field kill_at_insistence fun(signal: integer) Has a command killed if the parent sends this three times in as many seconds.
+---@field has_heard fun(signal: integer): boolean Whether it has ever come during a command or a vigil.
 ---@field witness fun(): integer The child that a `witnessed` command needs, or 0.
 ---@field raise fun(signal: integer)
 ---@field fix_addresses fun(on: boolean): boolean?, string? Turns randomization off for later commands. Gives the former state.
@@ -24,6 +25,7 @@
 ---@field gatekeeper? string A program that does the holding.
 ---@field witnessed? boolean Pass on no signal that the whole process group was sent. It costs a fork.
 ---@field traceable? boolean Let a child of this process trace it.
+---@field sheltered? boolean Keep from it, where possible, the signals that ask this process to end.
 ---@field linger? boolean It ends with its last descendant, or else at an interruption.
 ---@field stdin? file*|integer
 ---@field stdout? file*|integer

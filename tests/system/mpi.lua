@@ -210,9 +210,39 @@ describe("on Slurm", function()
   check_failures(measure, srun, "openmpi")
   check_failures(measure, { "-mpi", "slurm", "--mpiopts", "--mpi=pmi2" }, "mpich", "leave") -- Slurm lets that pass
 
-  it("Ctrl-C ends the job, and the counts are kept", function()
+  local function interrupted(name, words)
+    return measure(words, joined({ "env", "MPI_TEST_SIGNAL=" .. name }, mpi.interrupting))
+  end
+
+  for name, status in pairs { HUP = 129, INT = 130, TERM = 143 } do
+    it(("SIG%s ends the job, and the counts are kept"):format(name), function()
+      local job, run = interrupted(name, joined(srun, { "-np", 2, "-g", "OS", stencil, 10, 1, "sleep", 0 }))
+      assert.same(
+        { ("status %d\n"):format(status), 2 },
+        { run.out, job and #job.results[1].columns },
+        run.err
+      )
+    end)
+  end
+
+  it("a cancelled job ends before Slurm has to kill it, and the counts are kept", function()
+    local script = [[log=$SLURM_CONF.out; id=$(sbatch --parsable -n2 -o "$log" --wrap "exec ${*@Q}")
+      until grep -qs sleeping "$log"; do sleep 0.05; done
+      scancel $id; while [ -n "$(squeue -h)" ]; do sleep 0.1; done]]
+    local job, run = measure(
+      joined(srun, { "-np", 2, "-g", "OS", stencil, 10, 1, "sleep", 0 }),
+      { "bash", "-c", script, "bash" }
+    )
+    assert.same({ 143, 2 }, { job and job.exit, job and #job.results[1].columns }, run.err)
+  end)
+
+  it("names a rank that leaves without MPI_Finalize, where the others would wait for ever", function()
+    local script = [[log=$SLURM_CONF.err; "$@" 2>"$log" &
+      until grep -qs 'rank 1 has ended without MPI_Finalize' "$log" || ! kill -0 $!; do sleep 0.05; done
+      kill $!; wait $!]]
+    local words = { "-mpi", "slurm", "--mpiopts", "--mpi=pmi2", "-np", 2, "-g", "OS" }
     local job, run =
-      measure(joined(srun, { "-np", 2, "-g", "OS", stencil, 10, 1, "sleep", 0 }), mpi.interrupting)
-    assert.same({ "status 130\n", 2 }, { run.out, job and #job.results[1].columns }, run.err)
+      measure(joined(words, { mpi.stencil "mpich", 10, 1, "leave", 1 }), { "sh", "-c", script, "sh" })
+    assert.same({ 143, 2 }, { run.status, job and #job.results[1].columns }, run.err)
   end)
 end)

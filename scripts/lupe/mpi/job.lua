@@ -17,6 +17,8 @@ local GRACE = 1 -- seconds for the other ranks to end by themselves
 local PATIENCE = 5 -- seconds of silence after which the next, harder step is taken
 local REPEATS, REPEAT_PAUSE = 8, 0.3 -- a rank kills its program at the third signal in quick succession
 local PAUSE = 0.05
+local LEFT_EARLY = "rank %d has ended without MPI_Finalize, which this launcher allows. "
+  .. "If the others wait for it, Ctrl-C ends them and keeps their counts"
 local SIGHUP, SIGINT, SIGKILL, SIGTERM = 1, 2, 9, 15
 
 ---A site's script may stand before the launcher, and would pass no signal on.
@@ -49,9 +51,8 @@ local function ender(launcher, state)
   return function(interruption)
     since = since or now()
     -- The launcher has had any other signal itself. At a second one it would leave its ranks behind.
-    if interruption and interruption ~= SIGINT and interruption ~= SIGHUP and launcher.finish == SIGTERM then
-      taken = math.max(taken, finish)
-    end
+    local told = interruption and interruption ~= SIGINT and interruption ~= SIGHUP and not launcher.abrupt
+    if told and launcher.finish == SIGTERM then taken = math.max(taken, finish) end
     local next_step = math.min(taken + 1, #steps)
     local after = steps[next_step].after
     if state.complete and taken < finish then
@@ -95,6 +96,7 @@ return function(launch, launcher, token, size)
     part.rank, job.parts[#job.parts + 1] = rank, part
     if part.exit ~= 0 or part.fault then assign_blame(job, part, state.stopping) end
     state.heard, state.complete = now(), #job.parts >= size
+    if message.left_early and not state.left then state.left = { rank = rank, at = now() } end
   end)
   local pipe, writer = core.pipe.open()
   if not pipe then return errors.raise("cannot make a pipe: " .. writer) end
@@ -104,10 +106,15 @@ return function(launch, launcher, token, size)
     local piece = open and pipe:read(PAUSE)
     open = piece and true or false
     if piece then receive(piece) end
-    if job.failed or interruption then end_job(interruption) end
+    if job.failed or interruption then
+      end_job(interruption)
+    elseif state.left and not state.complete and now() > state.left.at + GRACE then
+      errors.notice(LEFT_EARLY:format(state.left.rank))
+      state.left.at = math.huge
+    end
     return open and 0 or PAUSE
   end
-  launch.stderr = writer
+  launch.stderr, launch.sheltered = writer, launcher.abrupt
   -- At Ctrl-C or a hang-up, a launcher would kill the ranks before they could report.
   core.process.block(SIGINT, true)
   core.process.block(SIGHUP, true)

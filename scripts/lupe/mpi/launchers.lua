@@ -15,6 +15,7 @@ local launchers = {}
 ---@field binding string[] Patterns for those of its options that would bind ranks.
 ---@field place fun(): integer?, integer?, integer? In a rank: its number, its place on the node, and the node's ranks.
 ---@field lenient? fun(): any In a rank: whether the job goes on after an end without MPI_Finalize.
+---@field abrupt? boolean At SIGTERM or SIGHUP it kills the ranks at once, and their results with them.
 ---@field stop integer A signal that it passes on to the ranks, and that ends a program.
 ---@field finish integer A signal that has it end the job.
 

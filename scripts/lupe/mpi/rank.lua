@@ -8,7 +8,7 @@ local wire = require "lupe.mpi.wire"
 -- What the launcher starts in place of each rank: it pins and measures the program, and sends one message home.
 
 local OWN_FAILURE, SIGHUP, SIGINT = 125, 1, 2
-local LONGEST_HOLD = 60
+local LONGEST_HOLD, LAST_HOLD = 60, 2
 
 ---@param orders table<string, string[]>
 ---@return lupe.MpiOptions
@@ -93,13 +93,16 @@ return function(words)
   local unfinished, abort_status = core.pmi.overheard()
   if abort_status then
     message.exit, message.fault = abort_status, "aborted"
-  elseif unfinished and message.exit == 0 and not (launcher.lenient and launcher.lenient()) then
+  elseif unfinished and message.exit == 0 and launcher.lenient and launcher.lenient() then
+    message.left_early = true
+  elseif unfinished and message.exit == 0 then
     message.fault = "unfinished"
   end
   message.host = core.system.identity().host
   wire.send(orders.token[1], rank --[[@as integer]], message)
   -- Once a rank has failed, a launcher may kill the others and their results. So it learns of that last.
-  local deadline = core.system.now() + LONGEST_HOLD
+  -- Where the signal to finish has come already, as at a batch job's time limit, no other will.
+  local deadline = core.system.now() + (core.process.has_heard(launcher.finish) and LAST_HOLD or LONGEST_HOLD)
   while (message.exit ~= 0 or message.fault) and core.system.now() < deadline do
     if select(2, vigil:wait(1)) == launcher.finish then break end
   end

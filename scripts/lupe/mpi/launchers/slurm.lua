@@ -34,6 +34,7 @@ return {
       hosts.slurm_counts(os.getenv "SLURM_STEP_TASKS_PER_NODE")[node + 1]
   end,
   lenient = function() return os.getenv "PMI_FD" end, -- the PMIx plugin is not
+  abrupt = true,
   stop = 12, -- SIGUSR2
   finish = 15, -- SIGTERM
 }
