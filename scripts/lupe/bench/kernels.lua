@@ -250,6 +250,7 @@ end
 ---@param description lupe.bench.Description
 ---@param suffixes string
 ---@param search lupe.bench.Search
+---@return any
 local function no_such_form(family, description, suffixes, search)
   local offered = {}
   for _, entry in ipairs(forms_of("", description, search.architecture or jit.arch)) do
@@ -263,7 +264,7 @@ local function no_such_form(family, description, suffixes, search)
   elseif suffixes:find "_mem" and not offered._mem then
     hint = "Its body stores nothing, so there is no non-temporal form."
   end
-  errors.raise(("the kernel %s has no form '%s'"):format(family, suffixes:sub(2)), hint)
+  return errors.raise(("the kernel %s has no form '%s'"):format(family, suffixes:sub(2)), hint)
 end
 
 ---Finds a kernel, whether or not this CPU can run it.
