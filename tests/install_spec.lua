@@ -73,6 +73,16 @@ describe("an installed tree", function()
   end)
 end)
 
+it("a tilde that the shell has left in PREFIX is the home folder", function()
+  local home = support.folder()
+  local stale = home .. "/a b/bin/lupe"
+  support.run { "mkdir", "-p", home .. "/a b/bin", home .. "/a b/share/lupe" }
+  support.write(stale, "")
+  support.write(home .. "/a b/share/lupe/installed-files", "bin/lupe\n")
+  make("uninstall", "HOME=" .. home, "PREFIX=~/a b")
+  assert.is_nil(support.read(stale))
+end)
+
 describe("completion in a shell", function()
   local function answer(...)
     local run = support.lupe { "-e", 'require "lupe.shell"(...)', "--", ... }

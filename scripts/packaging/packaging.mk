@@ -1,6 +1,8 @@
 # `make install`, `make uninstall` and `make deb`.
 PREFIX ?= /usr/local
-TREE := $(DESTDIR)$(PREFIX)
+# sh and zsh leave the tilde of PREFIX=~/.local as it is.
+at_home = $(if $(filter ~ ~/%,$(firstword $1)),$(HOME)$(patsubst ~%,%,$1),$1)
+TREE := $(call at_home,$(DESTDIR))$(call at_home,$(PREFIX))
 MANIFEST := share/lupe/installed-files
 MODULEFILES := $(addprefix build/share/lupe/modulefiles/,lupe/$(VERSION) lupe-likwid/$(VERSION))
 ALL += $(MODULEFILES) build/share/bash-completion/completions/lupe build/share/zsh/site-functions/_lupe
@@ -25,7 +27,7 @@ install: all build/share/man/man1/lupe.1
 	@rm -rf build/stage && mkdir -p build/stage/share/doc/lupe/docs
 	@cp -R build/bin build/lib build/include build/stage
 	@cp -RL build/share build/stage
-	@cp README.md LICENSE build/stage/share/doc/lupe && cp $(wildcard docs/*.md docs/*.svg) build/stage/share/doc/lupe/docs
+	@cp --parents README.md LICENSE $(wildcard docs/*.md docs/*.svg docs/examples/*/*.md) build/stage/share/doc/lupe
 	@cd build/stage && touch $(MANIFEST) && find * ! -type d | sort >$(MANIFEST) && chmod -R u=rwX,go=rX .
 	@[ ! -f "$(TREE)/$(MANIFEST)" ] || $(MAKE) -s uninstall
 	@umask 022 && mkdir -p "$(TREE)" && cp -R --remove-destination build/stage/* "$(TREE)"
