@@ -302,6 +302,13 @@ describe("lupe tree", function()
     assert.same({ readable, "X" }, { events[#events - 1].args.name, events[#events].ph })
   end)
 
+  it("recommends no second run, which it does not have", function()
+    if jit.arch ~= "x64" then pending "it takes the translator" end
+    local run = support.lupe { "tree", "--source", "model", "-g", "MEM", "-g", "OS", "true" }
+    support.contains(run.out .. run.err, "would describe the translator")
+    assert.is_nil((run.out .. run.err):find("--native-time", 1, true))
+  end)
+
   it("does not let the trace replace the report", function()
     local run = support.lupe(
       { "tree", "-o", "t.json", "--trace", "t.json", "echo", "ran" },

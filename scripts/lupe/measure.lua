@@ -17,6 +17,7 @@ local result = require "lupe.result"
 ---@field source? string Force a source.
 ---@field machine? string [Model](model.md) the caches of the machine in this file of hwloc's XML.
 ---@field native_time? boolean Run a translated command once more, natively, for its time, cycles and faults.
+---@field once? boolean The command cannot run twice, so no remedy names `native_time`.
 ---@field env? table<string, string|number|false> Changes to the command's environment; false removes a variable.
 ---@field stdin? string A file for the command to read.
 ---@field stdout? string A file for its output, such as /dev/null.
@@ -46,6 +47,7 @@ local KEYS = {
   source = "string",
   machine = "string",
   native_time = "boolean",
+  once = "boolean",
   env = "table",
   stdin = "string",
   stdout = "string",
@@ -241,6 +243,7 @@ local function measure_command(groups, cpus, options, mode)
     source = options.source or options.machine and "model",
     machine = options.machine,
     native_time = options.native_time,
+    once = options.once,
     cpus = cpus,
     gpus = options.gpus,
     mode = mode,

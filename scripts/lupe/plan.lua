@@ -28,6 +28,7 @@ local REMEDY_IN_PROCESS =
 
 ---@class lupe.PlanOptions : lupe.Context
 ---@field native_time? boolean
+---@field once? boolean
 
 ---@class lupe.Planner : lupe.Plan
 ---@field options lupe.PlanOptions
@@ -92,7 +93,9 @@ local function describes_translator(self)
     reason = ("under the %s source it would describe the translator, not the program"):format(
       self.translator.name
     ),
-    remedy = not self.options.in_process and "--native-time runs the command once more to get it." or nil,
+    remedy = not (self.options.in_process or self.options.once)
+        and "--native-time runs the command once more to get it."
+      or nil,
   }
 end
 

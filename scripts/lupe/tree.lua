@@ -84,9 +84,6 @@ Run.__index = Run
 ---@param plan lupe.Plan
 function Run:adopt(plan)
   self.plan = plan
-  for _, refusal in pairs(plan.missing) do -- a second run would have other processes
-    if (refusal.remedy or ""):find "%-%-native%-time" then refusal.remedy = nil end
-  end
   -- Without the kernel's records of threads the counters would want a tracer, and a task can have only one.
   for _, request in ipairs(self.refusal and {} or plan.requests) do
     local counts_events = request.source.observes and request.required[1]
@@ -198,7 +195,7 @@ local function tree(options)
   for _, key in ipairs(PASSED_ON) do
     request[key] = options[key]
   end
-  request.mode = self
+  request.mode, request.once = self, true -- a second run would have other processes
   local measured = require "lupe.measure"(request) --[[@as lupe.Tree]]
   if options.select then processes.select(measured, options.select, options.quiet) end
   return measured

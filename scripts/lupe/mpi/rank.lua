@@ -59,7 +59,8 @@ local function run_program(options, place, neighbours)
   end
   stand_between(env)
   local request = { run = options.run, env = env, cpus = cpus, wrapper = true, quiet = true, unpack(options) }
-  request.skip, request.source, request.markers = options.skip, options.source, options.markers
+  request.skip, request.source, request.markers, request.once =
+    options.skip, options.source, options.markers, true
   return require("lupe.mpi.parts").pack(require "lupe.measure"(request))
 end
 
