@@ -74,6 +74,20 @@ describe("lupe diagnose", function()
     assert.same({}, diagnose({ "true" }).findings)
   end)
 
+  it("knows that the functions which a parallel loop calls are parallel", function()
+    local run, parallel = { TWINS, "locking", "mended" }, {}
+    for _, entry in
+      ipairs(
+        lupe.profile({ "CACHE", source = "model", run = run, machine = MACHINE, quiet = true }).functions
+      )
+    do
+      if entry.counts.instructions > 5e6 then
+        parallel[#parallel + 1] = entry.in_later_threads or entry.name
+      end
+    end
+    assert.same({ true, true, true }, parallel) -- the loop, the lock and the unlock
+  end)
+
   it("runs the command once, and passes on its status", function()
     local run = support.lupe { "diagnose", "sh", "-c", "echo once; exit 3" }
     assert.equal(3, run.status)
@@ -130,13 +144,13 @@ describe("lupe diagnose", function()
     return findings.of(study, { findings.rules()[kind] })
   end
 
-  it("adds up the contention for a lock over the functions that take, use and release it", function()
-    local function place(name, count)
-      return { counts = { true_sharing_misses = count }, owner = { name = name } }
+  it("finds a mutex that threads fight for as one fault, and none that each has to itself", function()
+    if not CPUS[2] then return pending "it needs two CPUs" end
+    local function sharing(twin)
+      return (table.concat(kinds(diagnose({ TWINS, "locking", twin }, CPUS)), " "):match "%a+_sharing.*")
     end
-    local found = judge("true_sharing", { place("lock", 5e5), place("use", 8e5), place("unlock", 3e5) })
-    assert.same({ 1, "use" }, { #found, found[1]["function"] })
-    assert.near(0.16, found[1].cost, 1e-9)
+    support.undisturbed(function() assert.equal("true_sharing", sharing "faulty") end)()
+    assert.is_nil(sharing "mended")
   end)
 
   it("blames split accesses on data in cache, and not on a stream from memory", function()

@@ -182,12 +182,13 @@ SCENE indirect(void)
 
 static pthread_barrier_t barrier;
 
-// The threads store strictly by turns, `parameter` bytes apart.
+// The threads store strictly by turns, `parameter` bytes apart. What they read first is never written.
 __attribute__((noinline)) static void *take_turns(void *which)
 {
     for (size_t i = 0; i < 2 * size; i++) {
+        volatile char *own = (char *)a + (size_t)which * parameter;
         if (i % 2 == (size_t)which)
-            *((volatile char *)a + (size_t)which * parameter) = 1;
+            own[0] = own[40];
         pthread_barrier_wait(&barrier);
     }
     return NULL;

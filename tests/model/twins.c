@@ -1,6 +1,7 @@
 // Programs with one fault each, and their mended twins: twins KIND faulty|mended. The fault is in a function
 // whose name starts with the kind.
 #include <omp.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +46,20 @@ TWIN true_sharing(int is_faulty)
 #pragma omp parallel num_threads(2)
     for (long i = 0, own = is_faulty ? 0 : omp_get_thread_num() * 16L; i < 10000000; i++)
         counts[own]++;
+}
+
+TWIN locking(int is_faulty)
+{
+    static struct {
+        _Alignas(128) pthread_mutex_t mutex;
+        long sum;
+    } guarded[2] = {{.mutex = PTHREAD_MUTEX_INITIALIZER}, {.mutex = PTHREAD_MUTEX_INITIALIZER}};
+#pragma omp parallel num_threads(2)
+    for (long i = 0, own = is_faulty ? 0 : omp_get_thread_num(); i < 500000; i++) {
+        pthread_mutex_lock(&guarded[own].mutex);
+        guarded[own].sum++;
+        pthread_mutex_unlock(&guarded[own].mutex);
+    }
 }
 
 TWIN cache_misses(int is_faulty)
@@ -162,7 +177,8 @@ int main(int count, char **words)
     } twins[] = {NAMED(false_sharing),  NAMED(true_sharing),          NAMED(cache_misses),
                  NAMED(tlb_misses),     NAMED(branch_mispredictions), NAMED(not_vectorized),
                  NAMED(split_accesses), NAMED(page_faults),           NAMED(imbalance),
-                 NAMED(serial),         NAMED(oversubscription),      NAMED(barriers)};
+                 NAMED(serial),         NAMED(oversubscription),      NAMED(barriers),
+                 NAMED(locking)};
     for (size_t i = 0; count == 3 && i < sizeof twins / sizeof *twins; i++)
         if (strcmp(words[1], twins[i].name) == 0)
             return twins[i].play(strcmp(words[2], "faulty") == 0), 0;

@@ -140,7 +140,8 @@ static void contend(struct hierarchy *self, uint64_t *counts, struct ownership *
 }
 
 // Threads change an entry without a lock, each from a copy of its own.
-bool use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t last, bool stores)
+bool use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t last, bool stores,
+                     uint64_t later_parts)
 {
     uint64_t line = address >> self->line_shift, parts = parts_of_line(self, address, last),
              own = self->own_bit;
@@ -149,7 +150,7 @@ bool use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address,
     if (entry.line != line) {
         entry = (struct ownership){.line = line};
     } else if (!(entry.holders & own)) {
-        is_sent = take_over(self, counts, &entry, parts);
+        is_sent = take_over(self, counts, &entry, parts | later_parts);
         entry.is_modified = false;
     } else if (entry.rival) {
         contend(self, counts, &entry);
@@ -185,7 +186,7 @@ void access_memory(struct hierarchy *self, uint64_t *counts, uint64_t address, u
             continue;
         rewind_clock(&self->first);
         if (self->system->directory && !stays_private(self, address, address + part - 1, stores))
-            use_shared_line(self, counts, address, address + part - 1, stores);
+            use_shared_line(self, counts, address, address + part - 1, stores, 0);
         else
             use_line_now(self, counts, address >> self->line_shift, stores, 0);
     }

@@ -108,9 +108,10 @@ void stream_to_memory(struct hierarchy *self, uint64_t *counts, uint64_t address
 void serve_requests(struct hierarchy *self);
 
 // The steps of access_memory, for a caller that has tried the short cuts below. The second returns whether
-// another thread is using the line.
+// another thread is using the line; `later_parts` are those of it that this thread is about to use.
 void use_page(struct hierarchy *self, uint64_t *counts, uint64_t address, bool stores);
-bool use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t last, bool stores);
+bool use_shared_line(struct hierarchy *self, uint64_t *counts, uint64_t address, uint64_t last, bool stores,
+                     uint64_t later_parts);
 
 // `flags` are those of the request on a miss.
 HOT_PATH void use_own_line(struct hierarchy *self, uint64_t *counts, struct touch touch, unsigned flags)
@@ -146,6 +147,15 @@ HOT_PATH uint64_t parts_of_line(const struct hierarchy *self, uint64_t address, 
 {
     unsigned shift = self->line_shift - 6;
     return (2ULL << (last >> shift & 63)) - (1ULL << (address >> shift & 63));
+}
+
+// Whether an access within one line takes it from a thread that stored only to other bytes.
+HOT_PATH bool seems_falsely_shared(const struct hierarchy *self, uint64_t address, uint64_t last)
+{
+    uint64_t line = address >> self->line_shift;
+    const struct ownership *entry = ownership_of(self->system, line);
+    return entry->line == line && entry->written && !(entry->holders & self->own_bit) &&
+           !(entry->written & parts_of_line(self, address, last));
 }
 
 // Whether an access within one line concerns no other thread. If so, it has been noted.

@@ -103,6 +103,13 @@ extern struct system model_system;
 extern struct operands *shape_operands;
 extern struct probe *probes;
 
+static inline const struct record *record_after(const struct record *record)
+{
+    enum record_type type =
+        record->tag & IS_SPECIAL ? probes[record->tag >> PROBE_SHIFT].type : RECORD_ACCESS;
+    return record + (type == RECORD_STRING ? STRING_RECORDS : type == RECORD_GATHER ? 1 + GATHER_RECORDS : 1);
+}
+
 static inline bool models_branches(void)
 {
     return wanted_kinds & KIND_BIT(branch_misses);

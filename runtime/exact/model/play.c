@@ -5,6 +5,8 @@
 
 #include <asm/prctl.h>
 
+enum { END_OF_LOG = IS_SPECIAL }; // so that only special records need a test for the end
+
 HOT_PATH uint64_t *counts_for(struct modelled_thread *model, uint32_t tag, bool by_site)
 {
     if (!by_site)
@@ -85,6 +87,7 @@ struct features {
 
 struct player {
     struct modelled_thread *model;
+    const struct record *record;
     uint32_t now;
     uint32_t trusted_since; // a line that was used since then has been checked against the other threads
 };
@@ -111,6 +114,19 @@ HOT_PATH bool hits(struct player *player, uint64_t address, unsigned form, struc
     return true;
 }
 
+// A miss is no false one if the thread goes on to the bytes that changed, as it does among a mutex's fields.
+static __attribute__((noinline)) uint64_t parts_used_soon(const struct hierarchy *caches,
+                                                          const struct record *record, uint64_t line)
+{
+    const uint64_t last = ((line + 1) << caches->line_shift) - 1;
+    uint64_t parts = 0;
+    for (int left = 32; left > 0 && (record = record_after(record))->tag != END_OF_LOG; left--)
+        if (!(record->tag & IS_SPECIAL) && record->value >> caches->line_shift == line)
+            parts |= parts_of_line(caches, record->value,
+                                   smaller(record->value + (record->tag & TAG_BYTES), last));
+    return parts;
+}
+
 HOT_PATH void play_line(struct player *player, uint32_t tag, uint64_t address, uint64_t last,
                         struct features with)
 {
@@ -119,8 +135,12 @@ HOT_PATH void play_line(struct player *player, uint32_t tag, uint64_t address, u
     if (with.has_tlb && !is_recent_page(caches, address))
         use_page(caches, counts_for(player->model, tag, with.by_site), address, stores);
     if (with.is_shared && !stays_private(caches, address, last, stores)) {
+        uint64_t later = seems_falsely_shared(caches, address, last)
+                             ? parts_used_soon(caches, player->record, address >> with.line_shift)
+                             : 0;
         caches->first.now = player->now;
-        if (use_shared_line(caches, counts_for(player->model, tag, with.by_site), address, last, stores))
+        if (use_shared_line(caches, counts_for(player->model, tag, with.by_site), address, last, stores,
+                            later))
             player->trusted_since = UINT32_MAX;
         player->now = caches->first.now;
     } else if (with.has_caches) {
@@ -149,13 +169,14 @@ HOT_PATH void play(struct modelled_thread *model, const struct record *end, stru
 {
     struct first_level *first = &model->hierarchy.first;
     const uint32_t start = first->now + FIRST_PLACES; // later than any place's time
-    struct player player = {model, start, start};
+    struct player player = {model, NULL, start, start};
     for (const struct record *record = model->first_record;; record++) {
         player.now += TICK;
         if (hits(&player, record->value, *(const uint8_t *)&record->tag, with))
             continue;
         uint32_t tag = record->tag;
         if (USUALLY(!(tag & IS_SPECIAL))) {
+            player.record = record;
             play_plain(&player, tag, record->value, with);
             continue;
         }
@@ -189,7 +210,7 @@ __attribute__((noinline)) void play_log(struct modelled_thread *model, struct re
     struct hierarchy *caches = &model->hierarchy;
     const struct features with = {caches->depth, caches->tlb.sets, model_system.directory, keeps_notes(),
                                   caches->line_shift};
-    end->tag = IS_SPECIAL; // so that only special records need a test for the end
+    end->tag = END_OF_LOG;
     rewind_clock(&caches->first);
     if (!with.has_caches || with.has_tlb || with.by_site || with.line_shift != 6)
         play(model, end, with);

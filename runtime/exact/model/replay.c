@@ -95,8 +95,18 @@ void model_resume(struct thread *thread)
     thread->log.model->faults_before = thread_faults();
 }
 
+// A loop's logs all begin at the same site, so the first record would never show the functions that it calls.
+static uint32_t some_site(const struct modelled_thread *model, const struct record *end)
+{
+    const struct record *record = model->first_record;
+    for (uint32_t steps = hash_of_line(model->hierarchy.clock) >> 24; steps && record_after(record) < end;
+         steps--)
+        record = record_after(record);
+    return probes[record->tag >> PROBE_SHIFT].site;
+}
+
 // What is known only of a whole log. The caller holds the lock.
-static void charge_log(struct thread *thread, uint32_t first_site)
+static void charge_log(struct thread *thread, uint32_t sampled_site)
 {
     static uint64_t faults, repeated;
     const struct modelled_thread *model = thread->log.model;
@@ -108,8 +118,8 @@ static void charge_log(struct thread *thread, uint32_t first_site)
         add_ticks(thread, counter_for_model(model->busiest_site, REPEATED_FAULTS), more);
         repeated += more;
     }
-    if (bank_of(thread)->label.tid != thread->pid)
-        add_ticks(thread, counter_for_model(first_site, LATER_THREAD_LOGS), 1);
+    if (sampled_site)
+        add_ticks(thread, counter_for_model(sampled_site, LATER_THREAD_LOGS), 1);
 }
 
 // The player is the only part of the translator that uses vector registers. Its SSE instructions would wait
@@ -127,11 +137,12 @@ static void play_beside_program(struct modelled_thread *model, struct record *en
 static void play_and_charge(struct thread *thread)
 {
     struct modelled_thread *model = thread->log.model;
-    uint32_t first_site = probes[model->first_record->tag >> PROBE_SHIFT].site;
+    bool is_later_thread = bank_of(thread)->label.tid != thread->pid;
+    uint32_t sampled_site = keeps_notes() && is_later_thread ? some_site(model, thread->log.next) : NO_SITE;
     memset(model->counts, 0, sizeof model->counts);
     model->counts[EVENT_FAULT] = thread_faults() - model->faults_before;
     model->fs = model->most_misses = 0;
-    model->busiest_site = first_site;
+    model->busiest_site = probes[model->first_record->tag >> PROBE_SHIFT].site;
     keep_seated(model);
     play_beside_program(model, thread->log.next);
     thread->log.next = model->first_record;
@@ -141,7 +152,7 @@ static void play_and_charge(struct thread *thread)
     }
     lock();
     charge_sites(model);
-    charge_log(thread, first_site);
+    charge_log(thread, sampled_site);
     unlock();
 }
 

@@ -21,7 +21,6 @@ local findings = {}
 ---@field advice string
 ---@field blame? string The count that picks the line within a function. Without it, a loop's own line stands.
 ---@field branch? string The branch of the top-down tree that bounds its cost.
----@field is_one_fault? boolean Its places make one finding, at the worst of them, even if they are in several functions.
 ---@field place? fun(place: lupe.Place, study: lupe.Study): number?, string? The cycles lost there, and the evidence.
 ---@field run? fun(study: lupe.Study): number?, string?, lupe.Place? The share of the time lost, the evidence, and where.
 
@@ -79,7 +78,7 @@ local function apply(study, rule)
   for _, place in ipairs(study.places) do
     local cycles, evidence = rule.place(place, study)
     if cycles then
-      local owner = rule.is_one_fault or place.owner
+      local owner = place.owner
       local found = by_owner[owner] or { cost = 0, most = -1 }
       list[#list + 1], by_owner[owner] = not by_owner[owner] and found or nil, found
       found.cost = found.cost + cycles / study.cycles

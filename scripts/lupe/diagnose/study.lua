@@ -10,11 +10,13 @@ study.COUNTS =
 ---@field counts table<string, number>
 ---@field bytes number Loaded and stored.
 ---@field cycles number An estimate.
+---@field transfers number An estimate of how often a line of truly shared data changes hands.
+---@field is_lock boolean It takes or releases a lock.
 ---@field owner lupe.ProfileFunction
 ---@field loop? lupe.ProfileLoop
 
 ---@class lupe.Study
----@field places lupe.Place[] Without wait loops and OpenMP's runtime.
+---@field places lupe.Place[] Without wait loops, and of OpenMP's runtime only the locks.
 ---@field lines lupe.ProfilePart[]
 ---@field counts table<string, number> Of the whole run.
 ---@field cycles number The estimate for all places.
@@ -38,12 +40,31 @@ local PRICES = {
   memory_streamed = 10,
   dtlb_misses = 20,
   false_sharing_misses = 100,
-  true_sharing_misses = 100,
+  transfer = 100,
   branch_misses = 15,
   split_accesses = 1,
   user_faults = 2000,
 }
 local IDLE_SHARE = 0.01
+
+local LOCKS = {
+  "pthread_mutex_",
+  "pthread_rwlock_",
+  "lll_lock",
+  "^GOMP_critical",
+  "^GOMP_atomic",
+  "omp_%l*set_%l*_?lock",
+  "^__kmpc_%l*_?critical",
+}
+
+---@param owner lupe.ProfileFunction
+---@return boolean
+local function is_lock(owner)
+  for _, pattern in ipairs(LOCKS) do
+    if owner.name:find(pattern) then return true end
+  end
+  return false
+end
 
 ---@param owner lupe.ProfileFunction
 ---@return boolean
@@ -78,14 +99,30 @@ function study.misses(place, line_size)
   }
 end
 
+---The model hides most of the fight for a lock: its waiters sleep while the holder's accesses are simulated. A lock
+---that still changes hands every few hundred times does so natively about every other time.
+---@param place lupe.Place
+---@return number
+local function transfers(place)
+  local misses, atomics = place.counts.true_sharing_misses, place.counts.atomics
+  return place.is_lock and 500 * misses > atomics and math.max(misses, atomics / 2) or misses
+end
+
 ---@param self lupe.Study
 ---@param place table
 local function add_place(self, place)
   local c = place.counts
-  if is_runtime(place.owner) or 2 * c.spin_instructions >= c.instructions then return end
+  place.is_lock = is_lock(place.owner)
+  if is_runtime(place.owner) and not place.is_lock or 2 * c.spin_instructions >= c.instructions then
+    return
+  end
   place.bytes = c.load_bytes + c.store_bytes
+  place.transfers = transfers(place)
   local misses = study.misses(place, self.line_size)
-  place.cycles = c.instructions * PRICES.instruction + misses.stalls + misses.streaming
+  place.cycles = c.instructions * PRICES.instruction
+    + place.transfers * PRICES.transfer
+    + misses.stalls
+    + misses.streaming
   for name, price in pairs(PRICES) do
     place.cycles = place.cycles + (c[name] or 0) * price
   end
