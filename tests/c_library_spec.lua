@@ -199,6 +199,17 @@ describe("lupe.h", function()
     support.contains(out, "page_faults|Thousands|1|group,region\n-1 these are no open counters\n")
   end)
 
+  it("counts exactly under a measurement of the same group, and asks for one", function()
+    if jit.arch ~= "x64" then pending "the translator is for x86-64" end
+    local function under(group)
+      local program = { PROGRAMS .. "library", "count", "DATA", "-", "stores" }
+      return support.lupe({ "perfctr", "-g", group, "-o", "/dev/null", unpack(program) }).out
+    end
+    assert.is_true(tonumber(under("DATA"):match "^%d+") >= 10000)
+    support.contains(under "flops_dp", "Give that measurement the same group.")
+    support.contains(under "OS", "under `lupe perfctr` with the same group.")
+  end)
+
   it("counts whole CPUs, by column", function()
     local tasks = { { -1, 0, 100 }, { -1, 1, 30 } }
     local machine =

@@ -6,7 +6,7 @@ local sources = require "lupe.sources"
 local plan = {}
 
 local REMEDY_IN_PROCESS =
-  "Start Lupe as `lupe --source %s`, or a program of your own under `lupe perfctr --source %s`."
+  "Start Lupe as `lupe --source %s`, or a program of your own under `lupe perfctr` with the same group."
 
 ---@class lupe.Plan
 ---@field groups lupe.PlannedGroup[]
@@ -70,7 +70,7 @@ local function ask(source, name, context)
   return false,
     {
       reason = ("the %s source cannot count inside a process that it did not start"):format(source.name),
-      remedy = source.reexecute and REMEDY_IN_PROCESS:format(source.name, source.name),
+      remedy = source.reexecute and REMEDY_IN_PROCESS:format(source.name),
     }
 end
 

@@ -325,9 +325,9 @@ function result.new(document)
     end
     table.insert(name and self.regions[name].results or whole_run, entry)
   end
-  local name, only = next(self.regions)
-  local is_saved_region = not whole_run[1] and name and not next(self.regions, name)
-  set_shortcuts(self, is_saved_region and only.results or whole_run)
+  local first = next(self.regions)
+  local is_saved_region = not whole_run[1] and first and not next(self.regions, first)
+  set_shortcuts(self, is_saved_region and self.results or whole_run)
   for _, region in pairs(self.regions) do
     regional[region] = true
     set_shortcuts(region, region.results)

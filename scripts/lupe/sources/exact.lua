@@ -24,7 +24,11 @@ function exact.offers(name, context)
   if not is_x86 then return false, { reason = ONLY_X86 } end
   local counted = context.in_process and core.tally.translated_kinds()
   if counted and not counted[name] then
-    return false, { reason = ("the measurement that this process runs under does not count %s"):format(name) }
+    return false,
+      {
+        reason = ("the measurement that this process runs under does not count %s"):format(name),
+        remedy = "Give that measurement the same group.",
+      }
   end
   return true
 end
