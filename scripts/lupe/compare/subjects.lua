@@ -181,7 +181,7 @@ local function choose_baselines(list, operand_of)
     local first = named[subject.name] or run_as[line]
     subject.baseline = first and operand_of[first] ~= operand_of[i] and first or nil
     named[subject.name], run_as[line] = named[subject.name] or subject.baseline or i, run_as[line] or i
-    paired = paired or subject.baseline and list[first].file ~= nil
+    paired = paired or subject.baseline ~= nil and list[first].file ~= nil
   end
   for i, subject in ipairs(list) do
     subject.unmatched = paired and not subject.baseline and operand_of[i] > 1 or nil
