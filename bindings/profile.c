@@ -111,7 +111,7 @@ static void fill_spot(lua_State *L, const struct survey *survey, const void *rec
     set_if(L, "moves_256", spot->counts[MOVES_256]);
     set_if(L, "moves_512", spot->counts[MOVES_512]);
     set_if(L, "repeated_faults", spot->counts[REPEATED_FAULTS]);
-    set_if(L, "later_thread_logs", spot->counts[LATER_THREAD_LOGS]);
+    set_if(L, "later_thread_samples", spot->counts[LATER_THREAD_SAMPLES]);
     set_if(L, "periods", spot->counts[SAMPLES]);
     lua_setfield(L, -2, "counts");
 }

@@ -26,11 +26,20 @@ void set_counts(lua_State *L, const uint64_t counts[KIND_COUNT], kind_set kinds)
         set_number(L, kind_names[__builtin_ctzll(kinds)], (double)counts[__builtin_ctzll(kinds)]);
 }
 
+// Zero unless reading it uses it up.
+static uint64_t input_inode(void)
+{
+    struct stat input;
+    return fstat(STDIN_FILENO, &input) == 0 && (S_ISFIFO(input.st_mode) || S_ISSOCK(input.st_mode))
+               ? input.st_ino
+               : 0;
+}
+
 static int create_tally(lua_State *L)
 {
     luaL_checktype(L, 1, LUA_TTABLE);
     uint64_t sample_ns = (uint64_t)(luaL_optnumber(L, 2, 0) * 1e9);
-    bool keeps_running_totals = lua_toboolean(L, 3);
+    bool keeps_running_totals = lua_toboolean(L, 3), watches_input = lua_toboolean(L, 4);
     kind_set wanted = 0;
     for (int i = 1; i <= (int)lua_objlen(L, 1); i++) {
         lua_rawgeti(L, 1, i);
@@ -41,7 +50,8 @@ static int create_tally(lua_State *L)
     int status =
         tally_open(&handle->tally, (struct ledger_orders){.wanted = wanted,
                                                           .sample_ns = sample_ns,
-                                                          .keeps_running_totals = keeps_running_totals});
+                                                          .keeps_running_totals = keeps_running_totals,
+                                                          .input_inode = watches_input ? input_inode() : 0});
     handle->wanted = wanted;
     handle->open = status == 0;
     return handle->open ? 1 : push_failure(L, -status);
@@ -170,6 +180,7 @@ static int read_state(lua_State *L)
         set_number(L, "processes", header->processes);
         set_number(L, "untranslated", header->untranslated);
         set_number(L, "refused", header->refused);
+        set_boolean(L, "took_input", header->took_input);
         set_number(L, "kernel_samples", (double)header->kernel_samples);
         set_number(L, "translator_samples", (double)header->translator_samples);
         set_number(L, "program_interrupts", (double)header->program_interrupts);

@@ -66,6 +66,7 @@ struct ledger_orders {
     kind_set wanted;
     uint64_t sample_ns; // not zero: keep notes for a profile, and sample this often
     uint64_t keeps_running_totals;
+    uint64_t input_inode; // not zero: a pipe or socket, of which the host must know whether it was read
     struct ledger_sizes sizes;
 };
 
@@ -73,7 +74,7 @@ struct ledger {
     struct ledger_orders orders;
     _Atomic uint64_t log_used, serials;
     _Atomic uint64_t kernel_samples, translator_samples, program_interrupts;
-    _Atomic uint32_t slots_used, processes, untranslated, refused;
+    _Atomic uint32_t slots_used, processes, untranslated, refused, took_input;
     int32_t start_error;                   // the errno with which exec would have failed on the command
     _Atomic uint32_t foreign_pids;         // a pid namespace was entered, so pids identify nothing
     _Atomic uint64_t unlogged[KIND_COUNT]; // the threads for which the log had no room

@@ -4,6 +4,21 @@ if jit.arch ~= "x64" then return pending "the exact source is available on x86-6
 local exact = require "exact"
 local support = require "support"
 
+describe("a pipe on standard input", function()
+  local function time_source(command)
+    local script =
+      'echo input | "$0" perfctr --source exact -g INSTRUCTIONS --native-time --json -o /dev/stderr sh -c "$1"'
+    local run = support.run { "sh", "-c", script, support.lupe_path, command }
+    return run.out, run.err:match '"time_source": "(%a+)"'
+  end
+
+  it("rules out a native run if the command reads it, and only then", function()
+    assert.same({ "input\n", "translated" }, { time_source "cat" })
+    assert.same({ "input\n", "translated" }, { time_source "exec 5<&0 </dev/null; cat /dev/fd/5" })
+    assert.same({ "other\nother\n", "native" }, { time_source "echo other | cat" })
+  end)
+end)
+
 for _, build in ipairs {
   { "processes", "a dynamic" },
   { "processes_static", "a static" },

@@ -36,7 +36,8 @@ describe("a process that is in the middle of an exec when Lupe ends", function()
   it("runs on", function()
     if jit.arch ~= "x64" then pending "the exact source needs x86-64" end
     local script =
-      'for _ in 1 2 3 4 5 6 7 8; do "$0" perfctr -g INSTRUCTIONS --source exact "$1" >/dev/null; done 2>&1 | grep -v "left processes running"'
+      [[for _ in 1 2 3 4 5 6 7 8; do "$0" perfctr -g INSTRUCTIONS --source exact "$1" >/dev/null; done 2>&1 |
+      grep -v "left processes running"]]
     local run =
       support.run { "sh", "-c", script, support.lupe_path, require("support.profiles").program "relay" }
     assert.equal("", run.out)

@@ -15,6 +15,15 @@ end
 
 describe("a profile's time", function()
   it(
+    "tells the functions that only the first thread ran",
+    support.undisturbed(function()
+      local functions = require("lupe").profile({ run = { program "lives", "partly" } }).functions
+      assert.is_true(one(functions, { name = "long_burn" }).in_later_threads)
+      assert.not_equal(true, one(functions, { name = "short_burn" }).in_later_threads)
+    end)
+  )
+
+  it(
     "is CPU time, also where signals are blocked",
     support.undisturbed(function()
       local p, run = take { program "lives", "timed" }

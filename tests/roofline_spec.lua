@@ -77,7 +77,7 @@ end)
 
 describe("a loop", function()
   -- Each phase is a function with one loop: its CPU seconds, and whether a team of threads ran it.
-  local function points(run, phases, knows_threads)
+  local function points(run, phases)
     local profile = { time = run.time, counts = run, columns = {}, loops = {}, functions = {} }
     local sampled = 0
     for _, phase in ipairs(phases) do
@@ -99,8 +99,8 @@ describe("a loop", function()
     profile.summary =
       { samples = 1000, program_time = sampled * (run.slowdown or 1), kernel_time = run.calls or 0 }
     local list = {}
-    for i, point in ipairs(require("lupe.roofline.loops").points(profile, 5, 64, knows_threads)) do
-      list[i] = ("%.2f s on %d%s"):format(point.time, point.cores, point.cores_assumed and "?" or "")
+    for i, point in ipairs(require("lupe.roofline.loops").points(profile, 5, 64)) do
+      list[i] = ("%.2f s on %d"):format(point.time, point.cores)
     end
     return list
   end
@@ -115,8 +115,7 @@ describe("a loop", function()
   it("has its own cores in a program that is only partly parallel", function()
     local run, phases =
       { time = 3, cpu_time = 18, user_time = 18, threads = 16 }, { { 16, team = true }, { 2 } }
-    assert.same({ "1.00 s on 16", "2.00 s on 1" }, points(run, phases, true))
-    assert.same({ "2.67 s on 6?", "0.33 s on 6?" }, points(run, phases))
+    assert.same({ "1.00 s on 16", "2.00 s on 1" }, points(run, phases))
   end)
 
   it("has the cores of all processes that run it side by side", function()

@@ -64,7 +64,7 @@ struct site_note {
 // What the model tells a profile besides its kinds.
 enum {
     REPEATED_FAULTS = KIND_COUNT, // those beyond a read and a write fault for each page used
-    LATER_THREAD_LOGS,            // logs that were sampled here, of a thread that is not its process's first
+    LATER_THREAD_SAMPLES,         // by a timer or of a log, of a thread that is not its process's first
     NOTED_KIND_END,
     NOTED_KIND_COUNT = NOTED_KIND_END - FIRST_MODELLED_KIND
 };

@@ -51,6 +51,8 @@ bool take_sample(struct thread *thread, const siginfo_t *info, const uint8_t *co
         ledger->program_interrupts++;
         lock();
         bank_of(thread)->counters[counter_for_samples(site)] += periods;
+        if (bank_of(thread)->label.tid != thread->pid)
+            bank_of(thread)->counters[counter_for_model(site, LATER_THREAD_SAMPLES)]++;
         unlock();
     } else if (code >= interruptible_last && code <= interruptible_last + SYSCALL_BYTES) {
         ledger->kernel_samples += periods;

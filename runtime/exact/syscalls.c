@@ -15,6 +15,7 @@
 #include <linux/sched.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 enum { SHADOW_STACK_ENABLE = 0x5001, SYS_MAP_SHADOW_STACK = 453 };
 
@@ -167,6 +168,16 @@ static long control_limit(const struct thread *thread, long number, const uint64
     return emulate_address_limit(rest[1], number == SYS_prlimit64 ? rest[2] : 0);
 }
 
+static long read_from(long number, uint64_t arguments[6])
+{
+    long result = interruptible_call(number, arguments);
+    struct stat file = {0};
+    if (result > 0 && ledger->orders.input_inode && !ledger->took_input && !SYS(fstat, arguments[0], &file) &&
+        file.st_ino == ledger->orders.input_inode && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode)))
+        ledger->took_input = true;
+    return result;
+}
+
 // NOLINTNEXTLINE(readability-function-size): one case for each call
 static long perform(struct thread *thread, long number, uint64_t arguments[6])
 {
@@ -219,6 +230,13 @@ static long perform(struct thread *thread, long number, uint64_t arguments[6])
     case SYS_open:
     case SYS_openat:
         return open_file(number, arguments, number == SYS_openat);
+    case SYS_read:
+    case SYS_readv:
+    case SYS_preadv2:
+    case SYS_splice:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+        return read_from(number, arguments);
     case SYS_write:
     case SYS_pwrite64:
     case SYS_writev:

@@ -170,17 +170,22 @@ local function run_twice(self)
   local translated, native = {}, {}
   for _, request in ipairs(self.plan.requests) do
     table.insert(request.source.distorts and translated or native, request)
+    request.watch_input = true
   end
   local input_start = core.system.seek(0)
   local outcome, deliveries = run_once(self, translated)
   local again, more, failure
+  local took_input = false
+  for _, delivery in ipairs(deliveries) do
+    took_input = took_input or delivery.report.took_input == true
+  end
   if outcome.interruption then
     failure = "the first run was interrupted, so there was no native one"
+  elseif took_input then
+    failure =
+      "the first run used up its input, so there was no native one: give it a file in place of the pipe"
   else
     if input_start then core.system.seek(0, input_start) end
-    if not self.options.stdin and core.system.kind "/dev/stdin" == "pipe" then
-      notify(self, "standard input is a pipe, so the native run reads only what the first run left")
-    end
     again, more = run_once(self, native)
     if again.status ~= outcome.status then
       failure = ("the native run ended with status %d, the translated one with %d"):format(

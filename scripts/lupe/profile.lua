@@ -37,7 +37,7 @@ local measure = require "lupe.measure"
 ---@field vector_share? number The share of its FLOPs that vector instructions did.
 ---@field time? number Sampled CPU seconds of the translated run, over all threads.
 ---@field repeated_faults? number Under the model: the `user_faults` beyond two for each page that the process used.
----@field in_later_threads? boolean Under the model: a thread other than its process's first was seen in it.
+---@field in_later_threads? boolean A thread other than its process's first was seen in it.
 ---@field time_share? number From 0 to 1.
 
 ---@class lupe.ProfileLibrary : lupe.ProfileEntry

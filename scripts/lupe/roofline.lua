@@ -102,6 +102,11 @@ local function with_command(options, request)
   return request
 end
 
+---Where even the native run could not stand beside the first, no other can.
+---@param measured lupe.Result
+---@return boolean
+local function can_repeat(measured) return measured.results[1].time_source == "native" end
+
 ---While markers hold the CPU's counters, the whole program has none. A further run supplies what they would give.
 ---@param measured lupe.Result
 ---@param options lupe.RooflineOptions
@@ -112,7 +117,12 @@ local function add_hardware_counts(measured, options, input_start)
   for _, name in ipairs(text.keys(measured.missing)) do
     names[#names + 1] = require("lupe.quantities")[name] and hardware.offers(name, context) and name or nil
   end
-  if not names[1] or measured.exit > 128 or (options.source or "hardware"):lower() ~= "hardware" then
+  if
+    not names[1]
+    or measured.exit > 128
+    or not can_repeat(measured)
+    or (options.source or "hardware"):lower() ~= "hardware"
+  then
     return
   end
   if input_start then core.system.seek(0, input_start) end
@@ -136,7 +146,6 @@ local function measure(options)
 end
 
 ---Adds the traffic between the caches from a further run, under the model, where nothing else gives it.
----That run also shows which threads ran which code.
 ---@param measured lupe.Profile
 ---@param options lupe.RooflineOptions
 local function add_modelled_traffic(measured, options)
@@ -156,9 +165,7 @@ local function add_modelled_traffic(measured, options)
       others[key_of(entry)] = entry
     end
     for _, entry in ipairs(measured[list]) do
-      local other = others[key_of(entry)]
-      join(entry, other)
-      entry.in_later_threads = other and other.in_later_threads
+      join(entry, others[key_of(entry)])
     end
   end
   for name, region in pairs(measured.regions or {}) do
@@ -173,7 +180,9 @@ end
 ---@param options lupe.RooflineOptions
 ---@return boolean
 local function needs_model(measured, options)
-  if options.source or measured.counts.mem_bytes or measured.exit ~= 0 then return false end
+  if options.source or measured.counts.mem_bytes or measured.exit ~= 0 or not can_repeat(measured) then
+    return false
+  end
   if (measured.counts.flops_dp or 0) + (measured.counts.flops_sp or 0) == 0 then return false end
   local possible, planned = pcall(require("lupe.plan").make, { require("lupe.group").find "MEM" }, {})
   return possible and planned.translator ~= nil
@@ -212,8 +221,7 @@ local function add_points(self, measured, most)
     end
   end
   if not (native and measured.loops) then return end
-  local knows_threads = measured.sources.mem_bytes == "model"
-  for _, point in ipairs(hot_loops.points(measured, most, #self.ceilings.cpus, knows_threads)) do
+  for _, point in ipairs(hot_loops.points(measured, most, #self.ceilings.cpus)) do
     self:add(point)
   end
 end

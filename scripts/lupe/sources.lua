@@ -45,6 +45,7 @@ local sources = {}
 ---@field gpus? lupe.GpuList
 ---@field machine? string
 ---@field running_totals? boolean For markers: the translator is to keep totals that each thread can read.
+---@field watch_input? boolean The command is to run again, so the report must tell `took_input`.
 ---@field sample_period? number Seconds between samples, if the translator is to keep notes for a profile.
 
 ---One source's part in one run. Any of its functions may raise an error.
@@ -69,6 +70,7 @@ local sources = {}
 ---@field missing_in_columns? table<string, lupe.Refusal> Why only `total` has a count.
 ---@field quality? lupe.Qualities Applies to the total and to every column.
 ---@field total_quality? lupe.Qualities Applies to the total alone.
+---@field took_input? boolean The command read from a pipe on standard input, so it cannot run again.
 ---@field steps? table<string, number> The resolution of a count that advances in ticks.
 ---@field notices? string[]
 

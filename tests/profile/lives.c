@@ -167,6 +167,13 @@ static void timed(void)
     short_burn(0.1);
 }
 
+static void partly(void)
+{
+#pragma omp parallel num_threads(2)
+    long_burn(0.1);
+    short_burn(0.1);
+}
+
 static void clocked(void)
 {
     struct timespec now;
@@ -202,8 +209,9 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*run)(void);
-    } ways[] = {WAY(threads), WAY(openmp),    WAY(processes), WAY(once),  WAY(killed),  WAY(abrupt),
-                WAY(plugins), WAY(generated), WAY(vast),      WAY(timed), WAY(clocked), WAY(scribble)};
+    } ways[] = {WAY(threads), WAY(openmp),   WAY(processes), WAY(once), WAY(killed),
+                WAY(abrupt),  WAY(plugins),  WAY(generated), WAY(vast), WAY(timed),
+                WAY(clocked), WAY(scribble), WAY(partly)};
     arguments = words;
     for (size_t i = 0; count > 1 && i < sizeof ways / sizeof *ways; i++)
         if (!strcmp(words[1], ways[i].name)) {

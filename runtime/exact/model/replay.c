@@ -119,7 +119,7 @@ static void charge_log(struct thread *thread, uint32_t sampled_site)
         repeated += more;
     }
     if (sampled_site)
-        add_ticks(thread, counter_for_model(sampled_site, LATER_THREAD_LOGS), 1);
+        add_ticks(thread, counter_for_model(sampled_site, LATER_THREAD_SAMPLES), 1);
 }
 
 // The player is the only part of the translator that uses vector registers. Its SSE instructions would wait

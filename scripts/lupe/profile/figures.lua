@@ -130,7 +130,7 @@ function figures.fill(entry, sums, scale)
   end
   entry.counts, entry.bytes = counts, counts.load_bytes + counts.store_bytes
   entry.flops, entry.vector_share, entry.vector_bits = arithmetic(sums)
-  entry.repeated_faults, entry.in_later_threads = sums.repeated_faults, sums.later_thread_logs and true
+  entry.repeated_faults, entry.in_later_threads = sums.repeated_faults, sums.later_thread_samples and true
   entry.flop_per_byte = entry.bytes > 0 and entry.flops / entry.bytes or nil
   if scale.periods > 0 then
     entry.time, entry.time_share = (sums.periods or 0) * scale.period, (sums.periods or 0) / scale.periods

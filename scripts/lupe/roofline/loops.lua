@@ -44,16 +44,12 @@ end
 ---@param profile lupe.Profile With native times.
 ---@param most integer
 ---@param cpus integer How many it could use.
----@param knows_threads? boolean Whether `in_later_threads` says which code only first threads ran.
 ---@return lupe.RooflinePoint[]
-function loops.points(profile, most, cpus, knows_threads)
+function loops.points(profile, most, cpus)
   local points, samples = {}, profile.summary.samples
   if not (profile.counts.cpu_time and profile.summary.program_time) then return points end
-  local whole, mean = sampled_time(profile), loops.cores(profile.counts.cpu_time, profile.time)
-  local first, later = mean, mean
-  if knows_threads then
-    first, later = cores_by_thread(profile, whole)
-  end
+  local whole = sampled_time(profile)
+  local first, later = cores_by_thread(profile, whole)
   for _, loop in ipairs(profile.loops) do
     local share = loop.time_share
     if #points == most or share < LEAST_SHARE or share * samples < LEAST_SAMPLES then break end
@@ -65,7 +61,6 @@ function loops.points(profile, most, cpus, knows_threads)
           counts = loop.counts,
           time = share * whole / cores,
           cores = cores,
-          cores_assumed = not knows_threads and cores > 1 or nil,
           error = math.sqrt((1 - share) / (share * samples)),
         }
       or nil

@@ -11,7 +11,6 @@ local placement = {}
 ---@field counts table<string, number> By quantity.
 ---@field time? number Elapsed seconds of a native run.
 ---@field cores integer Whose ceilings apply.
----@field cores_assumed? boolean Its cores are those of the whole program, for want of its own.
 ---@field error? number Its time comes from its share of the counted run, and sampling leaves this relative error.
 ---@field flops? number
 ---@field flop_rate? number
@@ -165,7 +164,6 @@ function placement.place(point, limits)
   end
   point.flop_rate, point.roof, point.share = point.flops / point.time, point.flops / least, least / point.time
   point.verdict = verdict(point, limits, as_written, width)
-    .. (point.cores_assumed and " This takes it to have run on as many cores as the whole program." or "")
   return point
 end
 

@@ -115,8 +115,12 @@ end
 ---@return lupe.ExactSession
 function exact.prepare(request, launch)
   local program = launch.path
-  local tally, problem =
-    core.tally.open(with_tiles(request.names), request.sample_period, request.running_totals)
+  local tally, problem = core.tally.open(
+    with_tiles(request.names),
+    request.sample_period,
+    request.running_totals,
+    request.watch_input
+  )
   local ledger = tally and tally:path()
   if not tally or not ledger then
     return errors.raise(
@@ -136,6 +140,7 @@ function exact.prepare(request, launch)
         total = outcome.running and not rows[1] and zeros(request.names) or nil, -- the program is still loading
         quality = incomplete and { ["*"] = { incomplete = incomplete } } or nil,
         notices = { incomplete },
+        took_input = state.took_input,
       }
     end,
     close = function() tally:close() end,
