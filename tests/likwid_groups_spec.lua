@@ -227,6 +227,35 @@ describe("lupe groups --check", function()
   end)
 end)
 
+describe("LIKWID's clock on a Zen without reference cycles", function()
+  local CLOCK =
+    "EVENTSET\nFIXC1 ACTUAL_CPU_CLOCK\nFIXC2 MAX_CPU_CLOCK\nMETRICS\nBusy FIXC1\nBoost FIXC1/FIXC2\n"
+  local function machine(paranoid)
+    local rates = { msr = { 3000, 2000 }, cpu = { [0x76] = 2500 } }
+    return require("support.kernel").machine("zen2", { paranoid = paranoid, rates = rates })
+  end
+  local function measured(node) return (node:perfctr { "-g", saved(CLOCK), "true" }) end
+
+  it(
+    "is the ratio of APERF and MPERF",
+    function() assert.same({ Busy = 300000, Boost = 1.5 }, measured(machine(1)).total.metrics) end
+  )
+
+  it("names the permission that it lacks, and keeps the cycles", function()
+    local result = measured(machine(2))
+    assert.equal(250000, result.total.metrics.Busy)
+    support.contains(result.missing.Boost, "perf_event_paranoid is 2")
+  end)
+
+  it("keeps the cycles where a hypervisor hides the registers", function()
+    local node = machine(1)
+    for _, name in ipairs { "aperf", "mperf" } do
+      assert(os.remove(node.root .. "/sys/bus/event_source/devices/msr/events/" .. name))
+    end
+    assert.equal(250000, measured(node).total.metrics.Busy)
+  end)
+end)
+
 describe("the events of LIKWID's main groups", function()
   for folder, key in
     ([[haswellEP=haswell_ep broadwellEP=broadwell_ep skylake=skylake skylakeX=skylake_sp CLX=skylake_sp ICX=ice_lake_sp

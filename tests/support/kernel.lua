@@ -53,7 +53,11 @@ local MODELS = {
   },
   zen2 = {
     cpu = { "AuthenticAMD", 23, 0x31, 0 },
-    pmus = { cpu = { 4, AMD, counters = 6 }, amd_df = { 11, DF, cpumask = "*" } },
+    pmus = {
+      cpu = { 4, AMD, counters = 6 },
+      amd_df = { 11, DF, cpumask = "*" },
+      msr = { 12, { event = "config:0-63" }, events = { aperf = "event=0x01", mperf = "event=0x02" } },
+    },
   },
   zen4 = {
     cpu = { "AuthenticAMD", 25, 0x11, 1 },

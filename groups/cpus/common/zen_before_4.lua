@@ -3,6 +3,13 @@ local NO_DIRECTION = "the data fabric does not tell reads from writes"
 
 local family = {
   include = { "common/zen", "common/stalls_as_slots" },
+  -- No event counts reference cycles. These registers count in the kernel too, so a clock needs both of them.
+  aliases = {
+    ACTUAL_CPU_CLOCK = "msr/aperf/",
+    APERF = "msr/aperf/",
+    MAX_CPU_CLOCK = "msr/mperf/",
+    MPERF = "msr/mperf/",
+  },
   events = {
     ic_fw32 = { event = 0x80 },
     ["ic_fetch_stall.ic_stall_back_pressure"] = { event = 0x87, umask = 0x01 },

@@ -64,7 +64,11 @@ function hardware.offers(name, context)
     return false, { reason = ("in place of %s, this CPU counts %s"):format(name, recipe.substitute) }
   end
   if context.explaining or context.key then return true end
-  return require("lupe.perf").can_count(recipe, context.mode)
+  local offered, refused = require("lupe.perf").can_count(recipe, context.mode)
+  if offered or require("lupe.quantities")[name] then return offered, refused end
+  -- A register may be closed to a user who can count the quantity that it means. No refusal has the plan ask for that.
+  local meant = recipe.events[1].pmu == "msr" and next(require("lupe.events.synonyms").parts(name) or {})
+  return false, not (meant and hardware.offers(meant, context)) and refused or nil
 end
 
 ---@param request lupe.Request
