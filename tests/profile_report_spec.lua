@@ -66,6 +66,47 @@ describe("a profile's time", function()
   )
 end)
 
+describe("the hot loops that are not vectorized", function()
+  -- Each loop is its instructions and its samples.
+  local function hot(loops)
+    local file, samples =
+      { functions = { { address = 0, calls = 1 } }, scopes = {}, loops = {}, spots = {} }, 0
+    for i, loop in ipairs(loops) do
+      local counts = { instructions = loop[1], periods = loop[2] }
+      file.loops[i], file.spots[i] =
+        { function_index = 1, address = i }, { function_index = 1, loop = i, counts = counts }
+      samples = samples + loop[2]
+    end
+    local list, p, found = require("lupe.profile.listing").new(), {}, {}
+    list:add(file)
+    list:finish(
+      p,
+      { count_names = { "instructions", "load_bytes", "store_bytes" }, period = 1, samples = samples }
+    )
+    for i, loop in ipairs(p.summary.hot_scalar_loops) do
+      found[i] = tonumber(p.loops[loop.id].address)
+    end
+    return found
+  end
+
+  it("do not depend on where a stray sample fell", function()
+    assert.same({ 2 }, hot { { 3000, 1 }, { 1e7, 0 } })
+    assert.same({ 1, 2 }, hot { { 3000, 5 }, { 1e7, 1 } })
+  end)
+
+  it(
+    "go by time alone in a long run",
+    function() assert.same({ 1, 2 }, hot { { 1e7, 900 }, { 3000, 90 }, { 1e7, 8 }, { 1e7, 0 } }) end
+  )
+end)
+
+it("a shortened name keeps its line or address", function()
+  local short = require("lupe.profile.names").short
+  assert.equal("memmove-ve…:513", short("memmove-vec-unaligned-erms.S:513", 15))
+  assert.equal("_multi…+0xca8d8", short("_multiarray_umath.so+0xca8d8", 15))
+  assert.equal("a.c:5", short("a.c:5", 15))
+end)
+
 describe("lupe profile", function()
   it(
     "prints a summary and its tables",

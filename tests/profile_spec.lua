@@ -175,6 +175,13 @@ describe("other languages:", function()
     assert.same({ 1, 20, 20 }, trips(one(p.loops, { function_name = "geometry::count_faults(int)" })))
   end)
 
+  it("C++ has its own lines where the compiler reaches its headers by a detour", function()
+    local p, name =
+      take { program "shapes_clang" }, "shapes.cpp:" .. profiles.line("shapes.cpp", "accumulate")
+    assert.equal(500, one(p.lines, { name = name }).flops)
+    support.contains(one(p.loops, { flops = 500 }).name, name)
+  end)
+
   it("Fortran has the names of its source", function()
     local p = take { program "waves" }
     assert.same({ 400, 3200, 3200 }, work(one(p.loops, { function_name = "physics::damp" })))

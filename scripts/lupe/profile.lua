@@ -135,9 +135,13 @@ local function complete(result, reader, state, quiet, ranked_by)
     if not quiet then errors.notice(notice) end
   end
   ---@cast result lupe.Profile
-  list:finish(result, figures.count_names(result), SAMPLE_PERIOD, ranked_by)
+  list:finish(result, {
+    count_names = figures.count_names(result),
+    period = SAMPLE_PERIOD,
+    samples = state.program_interrupts,
+    ranked_by = ranked_by,
+  })
   local summary = result.summary
-  summary.samples = state.program_interrupts
   if result.sources.instructions == "model" then
     summary.missing, summary.ranked_by = "the model distorts it", result.counts[ranked_by] and ranked_by
   elseif summary.program_time then

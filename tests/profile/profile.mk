@@ -1,6 +1,7 @@
 # The specs know these programs' machine code, so the user's CFLAGS do not apply.
 PROFILED := $(addprefix build/tests/profile/,kernels kernels_O0 kernels_clang kernels_split kernels_stripped \
-    kernels_static kernels_linked flows lives relay libfirst.so libsecond.so shapes waves)
+    kernels_static kernels_linked flows lives relay libfirst.so libsecond.so shapes \
+    shapes_clang waves)
 ifeq ($(ARCH),x86_64)
 TEST_PROGRAMS += $(PROFILED)
 endif
@@ -36,5 +37,7 @@ build/tests/profile/lib%.so: tests/profile/plugin.c
 	$(CC) $(PROFILED_FLAGS) -shared -fPIC -DWORK=$*_work -o $@ $<
 build/tests/profile/shapes: tests/profile/shapes.cpp
 	$(CXX) -O2 -g -fno-tree-vectorize -o $@ $<
+build/tests/profile/shapes_clang: tests/profile/shapes.cpp
+	clang++ -O2 -g -fno-unroll-loops -Wno-unknown-attributes -o $@ $<
 build/tests/profile/waves: tests/profile/waves.f90
 	gfortran -O1 -g -fno-inline -fopenmp -J $(@D) -o $@ $<

@@ -115,7 +115,8 @@ end
 ---@class lupe.ProfileScale
 ---@field count_names string[]
 ---@field period number Seconds.
----@field periods number Of the whole program.
+---@field periods? number Of the whole program.
+---@field samples integer The interrupts that stand for those.
 ---@field ranked_by? string The count that stands in for time in the order of the lists.
 
 ---Stores an entry's figures.

@@ -5,7 +5,7 @@ local names = require "lupe.profile.names"
 local listing = {}
 
 local LISTS = { "libraries", "functions", "inlined", "loops", "lines" }
-local HOT_SHARE = 0.01
+local HOT_SHARE, HOT_SAMPLES = 0.01, 3
 
 ---An entry in the making.
 ---@class lupe.ProfileItem
@@ -97,8 +97,21 @@ local function add_functions(self, file, library)
   return items
 end
 
+-- A compiler's own headers are known by their folders, wherever it is installed and however it spells the way there.
+local SYSTEM_FOLDERS = { "^/usr/include/", "^/usr/lib", "/include/c%+%+/", "/lib%d*/gcc/", "/lib%d*/clang/" }
+
+local is_system_path = setmetatable({}, {
+  __index = function(known, path)
+    known[path] = false
+    for _, folder in ipairs(SYSTEM_FOLDERS) do
+      known[path] = known[path] or path:find(folder) ~= nil
+    end
+    return known[path]
+  end,
+})
+
 ---@param path? string
-local function is_system_header(path) return not path or path:find "^/usr/include/" or path:find "^/usr/lib" end
+local function is_system_header(path) return not path or is_system_path[path] end
 
 ---What was inlined from the system's headers, such as an intrinsic, counts at the line that called it.
 ---@param position lupe.core.CodePosition
@@ -248,15 +261,27 @@ local function ranked(items, scale)
   return entries
 end
 
+---A sample or two may hit any loop, and a short run's may miss a hot one. There the instructions decide.
+---@param entry lupe.ProfileEntry
+---@param whole lupe.ProfileEntry
+---@param samples integer
+---@return boolean
+local function is_hot(entry, whole, samples)
+  local share = entry.time_share or 0
+  if share * samples >= HOT_SAMPLES then return share >= HOT_SHARE end
+  return HOT_SHARE * samples < HOT_SAMPLES
+    and entry.counts.instructions >= HOT_SHARE * whole.counts.instructions
+end
+
 ---Wait loops cannot be vectorized, and a loop around vectorized ones need not be.
 ---@param loop lupe.ProfileItem
 ---@param whole lupe.ProfileEntry
+---@param samples integer
 ---@return boolean
-local function is_hot_and_scalar(loop, whole)
+local function is_hot_and_scalar(loop, whole, samples)
   local entry = loop.entry
-  local share = entry.time_share or entry.counts.instructions / whole.counts.instructions
   local waits = 2 * (loop.sums.spin_instructions or 0) > entry.counts.instructions
-  return share >= HOT_SHARE
+  return is_hot(entry, whole, samples)
     and not entry.vectorized
     and not waits
     and (entry.with_inner or entry).vector_bits == 0
@@ -272,12 +297,13 @@ local function summarize(loops, whole, scale)
     local entry, periods = loop.entry, loop.sums.periods or 0
     entry.parent, entry.vectorized = loop.outer and loop.outer.entry.id, entry.vector_bits > 0
     in_loops, in_vectorized = in_loops + periods, in_vectorized + (entry.vectorized and periods or 0)
-    hot[#hot + 1] = is_hot_and_scalar(loop, whole) and { id = entry.id, name = entry.name } or nil
+    hot[#hot + 1] = is_hot_and_scalar(loop, whole, scale.samples) and { id = entry.id, name = entry.name }
+      or nil
   end
   table.sort(hot, function(a, b) return a.id < b.id end)
   return {
     count_names = scale.count_names,
-    samples = 0,
+    samples = scale.samples,
     program_time = whole.time,
     loop_share = whole.time and in_loops / scale.periods,
     vectorized_share = whole.time and in_vectorized / scale.periods,
@@ -289,16 +315,13 @@ end
 
 ---Stores the lists and the summary.
 ---@param profile table
----@param count_names string[]
----@param period number
----@param ranked_by? string
-function Listing:finish(profile, count_names, period, ranked_by)
+---@param scale lupe.ProfileScale It gets its `periods` here.
+function Listing:finish(profile, scale)
   local total = {}
   for _, library in ipairs(self.items.libraries) do
     add_counts(total, library.sums)
   end
-  local scale =
-    { count_names = count_names, period = period, periods = total.periods or 0, ranked_by = ranked_by }
+  scale.periods = total.periods or 0
   add_inner_loops(self.items.loops, scale)
   for _, list in ipairs(LISTS) do
     profile[list] = ranked(self.items[list], scale)

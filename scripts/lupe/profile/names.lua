@@ -49,13 +49,15 @@ end
 function names.base(path) return path:match "[^/]*$" end
 
 ---Fits a name into a table's cell. A C++ name first loses its parameters, and then its template arguments.
+---A line or an address at its end stays, since that tells it from the others of its file.
 ---@param name string
 ---@param width integer
 ---@return string
 function names.short(name, width)
   if #name > width then name = name:gsub("%(anonymous namespace%)::", ""):gsub("%b()", "()") end
   if #name > width then name = name:gsub("%b<>", "<>") end
-  return require("lupe.text").shorten(name, width)
+  local place = name:match ":%d+$" or name:match "%+0x%x+$" or ""
+  return require("lupe.text").shorten(name:sub(1, #name - #place), width - #place) .. place
 end
 
 return names
