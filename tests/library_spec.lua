@@ -351,3 +351,29 @@ describe("a hot loop over pairs", function()
     assert.is_nil(support.lua(code):find "lj_vm_next")
   end)
 end)
+
+describe("a user's file of Lua that an editor spoilt", function()
+  for kind, arguments in pairs {
+    rules = { "diagnose", "true" },
+    kernels = { "bench", "mine" },
+    checks = { "doctor", "mine" },
+    sources = { "perfctr", "-g", "OS", "true" },
+    apps = { "mine" },
+    ["groups/cpus"] = { "groups", "--cpu", "mine" },
+  } do
+    it("is refused with the cause in " .. kind, function()
+      local folder = support.folder()
+      local path = ("%s/%s/mine.lua"):format(folder, kind)
+      support.run { "mkdir", "-p", folder .. "/" .. kind }
+      for text, cause in pairs {
+        ["\nreturn\194\160{ a = 1 } b"] = ":2: .*no%-break space",
+        ["\255\254r\0e\0"] = " is not UTF%-8 text",
+      } do
+        support.write(path, text)
+        local run = support.lupe(arguments, { env = { LUPE_PATH = folder } })
+        support.contains(run.out .. run.err, path)
+        assert.matches(cause, run.out .. run.err)
+      end
+    end)
+  end
+end)

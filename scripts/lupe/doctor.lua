@@ -30,7 +30,7 @@ local WIDTH = 110
 ---@param path string
 ---@return lupe.Finding[]
 local function run_check(path)
-  local findings = dofile(path)()
+  local findings = paths.compile(path)()()
   for _, finding in ipairs(findings) do
     errors.check_keys("a finding", finding, KEYS, function() return path end)
     local known = finding.area == "measure" or finding.area == "set" or finding.area == "noise"
@@ -110,7 +110,8 @@ function doctor.examine(names)
     local ok, found = pcall(run_check, files[name] or errors.unknown("check", name, all))
     if not ok then
       local detail = "the check failed: " .. errors.cause(found)
-      found = { { area = "measure", subject = name, ok = false, detail = detail } }
+      local remedy = errors.is(found) and (found --[[@as lupe.Error]]).hint or nil
+      found = { { area = "measure", subject = name, ok = false, detail = detail, remedy = remedy } }
     end
     for _, finding in ipairs(found) do
       finding.check, findings[#findings + 1] = name, finding

@@ -56,10 +56,8 @@ local KEYS = {
 local function run(path, text)
   local chunk, value =
     load(text or files.read(path) or "", "@" .. path, "t", setmetatable({}, { __index = _G }))
-  local ok = false
-  if chunk then
-    ok, value = pcall(chunk)
-  end
+  local ok
+  ok, value = pcall(chunk or require("lupe.code").refuse(path, tostring(value)))
   if not ok then errors.raise(errors.cause(value), nil, { where = false }) end
   errors.check_keys("a CPU family", value, KEYS, function() return path end)
   return value --[[@as lupe.FamilyDefinition]]

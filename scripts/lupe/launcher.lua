@@ -57,20 +57,13 @@ end
 ---@return function
 local function compiled(chunk, problem) return chunk or error(problem, 0) end
 
----@param path string
----@return function
-local function compiled_file(path)
-  local chunk, problem = loadfile(path)
-  return chunk or require("lupe.code").refuse(path, tostring(problem))
-end
-
 ---The last resort of `require` in the user's own code.
 ---@param name string
 ---@return function|string
 local function search_current_folder(name)
   local path, tried = package.searchpath(name, "./?.lua")
   if path then require("lupe.trust").check(path, "Keep it where only root can write.") end
-  return path and compiled_file(path) or tried or ""
+  return path and require("lupe.paths").compile(path) or tried or ""
 end
 
 ---@param argv string[] From index 0.
@@ -100,7 +93,7 @@ local function run(argv)
     require("lupe.chunks")[name] = code
     compiled(loadstring(code, name))(unpack(operands))
   end
-  if first then compiled_file(first)(unpack(operands)) end
+  if first then require("lupe.paths").compile(first)(unpack(operands)) end
   if values.interactive or not (first or values.execute) then return require("lupe.prompt").run() end
 end
 

@@ -99,4 +99,13 @@ function paths.list(kind)
   return names, files
 end
 
+---Compiles a file of Lua, or raises an error that says where the fault is and what may lie behind it.
+---@nodoc
+---@param path string
+---@return function
+function paths.compile(path)
+  local chunk, problem = loadfile(path, "t")
+  return chunk or require("lupe.code").refuse(path, tostring(problem))
+end
+
 return paths

@@ -113,7 +113,7 @@ function sources.all()
   local list, names, files = {}, paths.list "sources"
   for i, name in ipairs(names) do
     local built_in = files[name] == paths.built_in "sources" .. "/" .. name .. ".lua"
-    list[i] = built_in and require("lupe.sources." .. name) or dofile(files[name])
+    list[i] = built_in and require("lupe.sources." .. name) or paths.compile(files[name])()
     list[i].name = list[i].part_of or name
   end
   table.sort(list, function(a, b) return a.cost < b.cost or a.cost == b.cost and a.name < b.name end)

@@ -43,8 +43,7 @@ function tools.load(name)
       { otherwise = script or "`lupe --help` lists the tools." }
     )
   end
-  local chunk, problem = loadfile(path)
-  local tool = (chunk or require("lupe.code").refuse(path --[[@as string]], tostring(problem)))()
+  local tool = paths.compile(path --[[@as string]])()
   local function locate(word)
     return require("lupe.code").locate(path --[[@as string]], word)
   end

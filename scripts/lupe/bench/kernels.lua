@@ -99,11 +99,7 @@ end
 
 ---@param path string
 ---@return lupe.bench.Description
-local function read_description(path)
-  local chunk, problem = loadfile(path, "t")
-  if not chunk then return errors.raise(tostring(problem), nil, { where = false }) end
-  return checked(chunk(), path)
-end
+local function read_description(path) return checked(paths.compile(path)(), path) end
 
 ---@param description lupe.bench.Description
 ---@param form lupe.bench.Form

@@ -31,11 +31,7 @@ local LEAST_COST, LEAST_CYCLES = 0.1, 1e7
 function findings.rules()
   local rules, _, files = {}, paths.list "rules"
   for kind, path in pairs(files) do
-    local chunk, problem = loadfile(path)
-    local ran, rule = false, problem ---@type boolean, any
-    if chunk then
-      ran, rule = pcall(chunk)
-    end
+    local ran, rule = pcall(paths.compile(path))
     if not ran then errors.raise(tostring(rule)) end
     if
       type(rule) ~= "table"
