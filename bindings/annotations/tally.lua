@@ -8,7 +8,7 @@
 ---@field variable string The environment variable that gives the translator its orders.
 ---@field kinds table<string, integer> What it can count, each with its place in `read_own`'s list.
 ---@field modelled table<string, integer> Those of the kinds that come from the model.
----@field open fun(kinds: string[], period?: number, running_totals?: boolean, watch_input?: boolean): lupe.core.Tally?, string?, integer?
+---@field open fun(kinds: string[], period?: number, totals?: boolean, watch_input?: boolean): lupe.core.Tally?, string?, integer?
 ---@field translated_kinds fun(): table<string, integer>? What is counted of this process, if it is translated.
 ---@field read_own fun(totals: number[]): boolean?, string? Stores this translated process's running totals.
 
