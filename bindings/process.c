@@ -7,6 +7,7 @@
 #include <lualib.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/personality.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -90,6 +91,7 @@ static int start(lua_State *L)
     request.traceable = boolean_field(L, 1, "traceable");
     request.sheltered = boolean_field(L, 1, "sheltered");
     request.linger = boolean_field(L, 1, "linger");
+    request.unattended = boolean_field(L, 1, "unattended");
     request.streams[0] = stream_field(L, "stdin");
     request.streams[1] = stream_field(L, "stdout");
     request.streams[2] = stream_field(L, "stderr");
@@ -166,6 +168,31 @@ static void set_usage(lua_State *L, const char *key, const struct process_usage 
     for (int i = push_usage(L, usage); i > 0; i--)
         lua_rawseti(L, -1 - i, i);
     lua_setfield(L, -2, key);
+}
+
+static int so_far(lua_State *L)
+{
+    const struct process *process = process_find(luaL_checkint(L, 1));
+    if (!process)
+        return 0;
+    lua_createtable(L, 0, 2);
+    set_usage(L, "usage", &process->usage);
+    set_usage(L, "held", &process->held);
+    return 1;
+}
+
+static int orphans(lua_State *L)
+{
+    const struct process *process = process_find(luaL_checkint(L, 1));
+    size_t count = 0;
+    pid_t *list = process ? process_orphans(process, &count) : NULL;
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_pushinteger(L, list[i]);
+        lua_rawseti(L, -2, (int)i + 1);
+    }
+    free(list);
+    return 1;
 }
 
 static void push_outcome(lua_State *L, const struct process *process)
@@ -278,6 +305,8 @@ LUPE_BINDING(process)
         {"replace", replace},
         {"witness", witness},
         {"own_usage", own_usage},
+        {"so_far", so_far},
+        {"orphans", orphans},
         {"raise", raise_signal},
         {"send", send_signal},
         {"block", block_signal},

@@ -2,12 +2,14 @@
 
 #include "clock.h"
 #include "gate/gate.h"
+#include "lineage.h"
 #include "relay.h"
 #include "witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,10 +22,12 @@
 static struct rlimit former_descriptor_limit;
 static bool descriptor_limit_raised;
 static int open_processes;
+static struct process *by_slot[RELAY_MAX_TARGETS];
 
 // Descendants that outlived their command. They are this process's children now, so it must bury them.
 static pid_t *strays;
 static size_t stray_count;
+static struct process_usage unburied; // minus what they had used, which is no work of this process
 
 bool process_raise_descriptor_limit(void)
 {
@@ -71,7 +75,7 @@ static void add_usage(struct process_usage *sum, const struct rusage *usage, int
 void process_own_usage(struct process_usage *usage)
 {
     struct rusage part;
-    *usage = (struct process_usage){0};
+    *usage = unburied;
     getrusage(RUSAGE_SELF, &part);
     add_usage(usage, &part, 1);
     getrusage(RUSAGE_CHILDREN, &part);
@@ -111,31 +115,72 @@ static pid_t *list_children(size_t *count)
     return children;
 }
 
-// The children that the command's descendants have left to this process.
-static pid_t *list_orphans(const struct process *process, size_t *count)
+static bool descends_from(const struct process *process, pid_t child)
+{
+    if (relay_aims_at(child) || child == witness_pid())
+        return false;
+    int64_t lineage = lineage_of(child);
+    if (lineage > 0 || (lineage == LINEAGE_UNMARKED && process->lineage > 0))
+        return lineage == process->lineage;
+    for (size_t i = 0; i < process->stranger_count; i++)
+        if (process->strangers[i] == child)
+            return false;
+    return true;
+}
+
+pid_t *process_orphans(const struct process *process, size_t *count)
 {
     size_t total;
     pid_t *children = list_children(&total);
     *count = 0;
-    for (size_t i = 0; i < total; i++) {
-        bool known = relay_aims_at(children[i]) || children[i] == witness_pid();
-        for (size_t j = 0; j < process->stranger_count && !known; j++)
-            known = process->strangers[j] == children[i];
-        if (!known)
+    for (size_t i = 0; i < total; i++)
+        if (descends_from(process, children[i]))
             children[(*count)++] = children[i];
-    }
     return children;
 }
 
+const struct process *process_find(pid_t pid)
+{
+    for (int slot = 0; slot < RELAY_MAX_TARGETS; slot++)
+        if (by_slot[slot] && by_slot[slot]->pid == pid)
+            return by_slot[slot];
+    return NULL;
+}
+
+static bool is_of_closed_command(pid_t child)
+{
+    int64_t lineage = lineage_of(child);
+    for (int slot = 0; slot < RELAY_MAX_TARGETS; slot++)
+        if (by_slot[slot] && by_slot[slot]->lineage == lineage)
+            return false;
+    return lineage > 0 && !relay_aims_at(child);
+}
+
+static bool bury(pid_t pid)
+{
+    struct rusage usage;
+    pid_t reaped = wait4(pid, NULL, WNOHANG, &usage);
+    if (reaped > 0)
+        add_usage(&unburied, &usage, -1);
+    return reaped != 0;
+}
+
+// A stray's own orphans come here too, while any command runs.
 static void bury_strays(void)
 {
+    size_t count;
+    pid_t *children = list_children(&count);
+    for (size_t i = 0; i < count; i++)
+        if (is_of_closed_command(children[i]))
+            bury(children[i]);
+    free(children);
     for (size_t i = stray_count; i-- > 0;)
-        if (waitpid(strays[i], NULL, WNOHANG) != 0)
+        if (bury(strays[i]))
             strays[i] = strays[--stray_count];
 }
 
 // Returns only on failure, with errno. Safe after vfork.
-static int become(const struct process_request *request, pid_t parent)
+static int become(const struct process *process, const struct process_request *request, pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
@@ -150,6 +195,7 @@ static int become(const struct process_request *request, pid_t parent)
         setpgid(0, 0);
     if (request->affinity && affinity_set(0, request->affinity) < 0)
         return errno;
+    lineage_join(process->lineage);
     if (descriptor_limit_raised)
         setrlimit(RLIMIT_NOFILE, &former_descriptor_limit);
     relay_restore_in_child();
@@ -167,7 +213,7 @@ static int start_at_once(struct process *process, const struct process_request *
     // NOLINTBEGIN(clang-analyzer-*.vfork, clang-analyzer-unix.Vfork): the child only makes system calls
     pid_t pid = vfork();
     if (pid == 0) {
-        error = become(request, parent);
+        error = become(process, request, parent);
         _exit(127);
     }
     // NOLINTEND(clang-analyzer-*.vfork, clang-analyzer-unix.Vfork)
@@ -178,7 +224,8 @@ static int start_at_once(struct process *process, const struct process_request *
 }
 
 // Returns only on failure, with errno.
-static int become_gatekeeper(int gate, const struct process_request *request, pid_t parent)
+static int become_gatekeeper(int gate, const struct process *process, const struct process_request *request,
+                             pid_t parent)
 {
     size_t count = 0;
     while (request->argv[count])
@@ -196,10 +243,11 @@ static int become_gatekeeper(int gate, const struct process_request *request, pi
     struct process_request keeper = *request;
     keeper.path = request->gatekeeper;
     keeper.argv = words;
-    return become(&keeper, parent);
+    return become(process, &keeper, parent);
 }
 
-static _Noreturn void wait_at_gate(int gate, const struct process_request *request, pid_t parent)
+static _Noreturn void wait_at_gate(int gate, const struct process *process,
+                                   const struct process_request *request, pid_t parent)
 {
     gate = gate < 3 ? fcntl(gate, F_DUPFD_CLOEXEC, 3) : gate;
     if (request->affinity)
@@ -207,9 +255,9 @@ static _Noreturn void wait_at_gate(int gate, const struct process_request *reque
     if (request->traceable)
         prctl(PR_SET_PTRACER, parent);
     if (request->gatekeeper || request->traceable)
-        gate_report(gate, request->gatekeeper ? become_gatekeeper(gate, request, parent) : 0);
+        gate_report(gate, request->gatekeeper ? become_gatekeeper(gate, process, request, parent) : 0);
     if (!request->gatekeeper && gate_pass(gate))
-        gate_report(gate, become(request, parent));
+        gate_report(gate, become(process, request, parent));
     _exit(127);
 }
 
@@ -223,7 +271,7 @@ static int start_held(struct process *process, const struct process_request *req
     pid_t pid = _Fork();
     if (pid == 0) {
         close(ends[0]);
-        wait_at_gate(ends[1], request, parent);
+        wait_at_gate(ends[1], process, request, parent);
     }
     int error = pid < 0 ? errno : 0;
     close(ends[1]);
@@ -231,6 +279,27 @@ static int start_held(struct process *process, const struct process_request *req
         TEMP_FAILURE_RETRY(read(ends[0], &error, sizeof error));
     process->gate = ends[0];
     process->pid = pid < 0 ? 0 : pid;
+    return -error;
+}
+
+static void *note_end(void *argument)
+{
+    struct process *process = argument;
+    siginfo_t info;
+    if (waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOWAIT) == 0)
+        process->seen_ended = clock_nanoseconds(CLOCK_MONOTONIC);
+    return NULL;
+}
+
+// A handler of SIGCHLD would not do, since system() blocks that signal.
+static int start_timekeeper(struct process *process)
+{
+    sigset_t all, former;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &former);
+    int error = pthread_create(&process->timekeeper, NULL, note_end, process);
+    pthread_sigmask(SIG_SETMASK, &former, NULL);
+    process->has_timekeeper = error == 0;
     return -error;
 }
 
@@ -250,7 +319,14 @@ int process_start(struct process *process, const struct process_request *request
     process->strangers = list_children(&process->stranger_count);
     if (request->witnessed)
         witness_start();
+    // A wrapper's only command has none to be told from, and inherits every limit as it is.
+    static bool has_started_any;
+    process->lineage = request->witnessed && !has_started_any ? LINEAGE_UNMARKED : lineage_new();
+    has_started_any = true;
+    by_slot[process->slot] = process;
     int status = request->hold ? start_held(process, request) : start_at_once(process, request);
+    if (status == 0 && request->unattended)
+        status = start_timekeeper(process);
     relay_aim(process->slot, process->pid);
     if (status < 0)
         process_close(process);
@@ -286,6 +362,9 @@ static bool reap(struct process *process, pid_t pid, int options)
         add_usage(&process->usage, &usage, 1);
     if (pid == process->pid) {
         process->end = clock_nanoseconds(CLOCK_MONOTONIC);
+        if (process->has_timekeeper && pthread_join(process->timekeeper, NULL) == 0 &&
+            process->seen_ended > process->start && process->seen_ended < process->end)
+            process->end = process->seen_ended;
         process->wait_status = reaped > 0 ? status : -1;
         process->ended = true;
         relay_aim(process->slot, 0);
@@ -301,15 +380,16 @@ static void reap_ended(struct process *process)
     else
         reap(process, process->pid, WNOHANG);
     size_t count;
-    pid_t *orphans = list_orphans(process, &count);
+    pid_t *orphans = process_orphans(process, &count);
     for (size_t i = 0; i < count; i++)
         if (!reap(process, orphans[i], WNOHANG) && process->ended) {
             process->survivors = true;
             append(&strays, &stray_count, orphans[i]);
         }
     free(orphans);
+    bury_strays();
     if (command.si_pid) { // a fresh list, since an orphan that has just ended may have left its own
-        free(list_orphans(process, &count));
+        free(process_orphans(process, &count));
         if (count == 0)
             reap(process, process->pid, WNOHANG);
     }
@@ -346,7 +426,7 @@ void process_kill(struct process *process)
     // Each generation's death hands the next one over.
     for (bool found = true; found;) {
         size_t count;
-        pid_t *orphans = list_orphans(process, &count);
+        pid_t *orphans = process_orphans(process, &count);
         found = false;
         for (size_t i = 0; i < count; i++)
             if (kill(orphans[i], SIGKILL) == 0)
@@ -364,6 +444,7 @@ void process_close(struct process *process)
     if (process->gate >= 0)
         close(process->gate);
     free(process->strangers);
+    by_slot[process->slot] = NULL;
     if (--open_processes == 0)
         prctl(PR_SET_CHILD_SUBREAPER, 0);
     relay_release(process->slot);

@@ -4,6 +4,7 @@
 
 #include "affinity.h"
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/resource.h>
@@ -19,6 +20,7 @@ struct process_request {
     bool traceable;                  // while it is held, let a child of this process trace it
     bool sheltered;                  // keep from it, where possible, the signals that ask this process to end
     bool linger;                     // it ends with its last descendant, or else at an interruption
+    bool unattended;                 // the caller may be busy when it ends, so a thread notes that moment
 };
 
 struct process_usage {
@@ -39,6 +41,10 @@ struct process {
     int slot, gate;
     pid_t *strangers; // children that this process had before the command
     size_t stranger_count;
+    int64_t lineage;
+    bool has_timekeeper;
+    pthread_t timekeeper;
+    int64_t seen_ended; // by the timekeeper
 };
 
 // Without `hold`, a failed exec is this call's failure. With it, it is process_release's.
@@ -49,13 +55,20 @@ int process_release(struct process *process);
 // that asked this process to end. That signal has reached the command too.
 int process_wait(struct process *process, int64_t nanoseconds);
 
+// The open command with this id, or NULL.
+const struct process *process_find(pid_t pid);
+
+// The children that the command's descendants have left to this process. The caller frees the list.
+pid_t *process_orphans(const struct process *process, size_t *count);
+
 // Kills the command and every descendant that it left behind.
 void process_kill(struct process *process);
 
 // Kills a command that has not ended.
 void process_close(struct process *process);
 
-// What all threads of this process, and the children that it has waited for, have used.
+// What all threads of this process, and the children that it has waited for, have used. What a command left
+// running is not in it.
 void process_own_usage(struct process_usage *usage);
 
 // Lifts this process's limit of descriptors, but not that of the commands it starts. False if there is no

@@ -7,6 +7,8 @@
 ---@field start fun(request: lupe.core.ProcessRequest): lupe.core.Process?, string?, integer?
 ---@field replace fun(request: lupe.core.ProcessRequest): nil, string, integer An exec of path, argv and env.
 ---@field own_usage fun(): number, number, integer, integer, integer, integer As an outcome's `usage`.
+---@field so_far fun(pid: integer): { usage: number[], held: number[] }? Of an open command's processes that have been reaped.
+---@field orphans fun(pid: integer): integer[] The children that an open command's descendants have left to this process.
 ---@field end_with_parent fun() Has this process killed when its parent ends.
 ---@field kill_at_insistence fun(signal: integer) Has a command killed if the parent sends this three times in as many seconds.
 ---@field has_heard fun(signal: integer): boolean Whether it has ever come during a command or a vigil.
@@ -27,6 +29,7 @@
 ---@field traceable? boolean Let a child of this process trace it.
 ---@field sheltered? boolean Keep from it, where possible, the signals that ask this process to end.
 ---@field linger? boolean It ends with its last descendant, or else at an interruption.
+---@field unattended? boolean The caller may be busy when it ends, so a thread notes that moment.
 ---@field stdin? file*|integer
 ---@field stdout? file*|integer
 ---@field stderr? file*|integer

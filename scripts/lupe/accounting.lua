@@ -11,6 +11,8 @@ local accounting = {}
 ---@field seconds? boolean
 
 local ONLY_AT_THE_END = { reason = "the kernel tells it only for a command that has ended" }
+local GONE = "the process was gone before its last moments could be read"
+local UNAWAITED = "processes ended that no parent among them waited for, so their last moments are unknown"
 local FINEST_SPLIT = 0.25 -- seconds
 local TOO_COARSE = {
   reason = "the kernel tells it in ticks of 10 ms",
@@ -74,29 +76,32 @@ local function cpu_meter(accounted, cpus)
 end
 
 ---@param accounted lupe.Accounted
----@param pid? integer
+---@param pid? integer The default is the command.
 ---@return table meter
 local function tree_meter(accounted, pid)
-  local tree, start, latest = tasks.usage(pid), nil, nil
-  local function poll()
-    local now = tree.read()
+  local meter, tree, start, latest = {}, nil, nil, nil
+  local function read(outcome)
+    local now = tree:read(outcome)
     latest = now or latest
     return now ~= nil
   end
-  local function begin()
-    poll()
-    start = latest
+  function meter.attach(command) tree = require("lupe.census").new(pid or command, not pid) end
+  function meter.begin()
+    if pid then read() end
+    start = pid and latest or not pid and { 0, 0, 0, 0 }
   end
-  local function add(report)
-    local gone = not poll() and "the process was gone before its last moments could be read" or nil
+  function meter.poll() read() end
+  function meter.add(report, outcome)
+    local flaw = not read(outcome) and GONE or tree.lost and UNAWAITED or nil
     local usage = start and latest and growth(latest, start)
     for name, quantity in pairs(accounted) do
       report.total[name] = usage and quantity.of_usage(usage)
       report.missing[name] = not usage and { reason = "/proc does not show the process" } or nil
-      report.quality[name] = gone and { incomplete = gone }
+      report.quality[name] = flaw and { incomplete = flaw }
     end
   end
-  return { begin = begin, poll = poll, add = add, close = tree.close }
+  function meter.close() return tree and tree:close() end
+  return meter
 end
 
 ---Reading /proc costs more than all the rest of a sample. In short intervals it is not done for the split of CPU time
@@ -132,13 +137,13 @@ function accounting.session(known, request)
   for _, hook in ipairs { "attach", "begin", "poll", "close" } do
     session[hook] = function(_, pid)
       if counting then counting[hook](counting, pid) end
-      if meter and meter[hook] and (hook ~= "poll" or polled) then meter[hook]() end
+      if meter and meter[hook] and (hook ~= "poll" or polled) then meter[hook](pid) end
     end
   end
   function session.collect(_, outcome)
     local report = counting and counting:collect(outcome) or { total = {}, rows = {}, missing = {} }
     report.quality, report.steps = report.quality or {}, {}
-    if meter then meter.add(report) end
+    if meter then meter.add(report, outcome) end
     for name, quantity in pairs(accounted) do
       report.steps[name] = quantity.seconds and tasks.tick or nil
     end

@@ -245,7 +245,7 @@ function Mode:run(launch, hooks, sessions)
   local function elapsed() return now() - start end
   local function sample_last(outcome)
     if finish then finish() end
-    if sample then sample(outcome) end
+    if sample then outcome.time = sample(outcome).at end -- a sample may have come just after the end
   end
   function own.attach(pid)
     if hooks.attach then hooks.attach(pid) end
@@ -281,7 +281,9 @@ function Mode:run(launch, hooks, sessions)
     return math.min(math.min(due, limit) - elapsed(), hooks.every or IDLE_PAUSE)
   end
   own.every = math.min(due, limit, hooks.every or IDLE_PAUSE)
-  if launch then launch.traceable = self.per_thread end
+  if launch then
+    launch.traceable, launch.unattended = self.per_thread, self.options.on_interval ~= nil
+  end
   local outcome = launch and command.run(launch, own) or keep_vigil(self, own, elapsed)
   if self.scope or cut then outcome.survivors = false end
   if cut then
