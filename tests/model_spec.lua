@@ -264,6 +264,7 @@ describe("the model source", function()
     }
     for _, case in ipairs(cases) do
       local done = support.lupe { "perfctr", "-g", case[3] or "MEM", "--machine", case[1], "echo", "ran" }
+      assert.is_nil(done.err:find("--machine FILE", 1, true))
       assert.same({ 125, "" }, { done.status, done.out })
       assert.matches(case[2], done.err, 1, true)
     end

@@ -24,7 +24,8 @@ function model.offers(name, context)
   if context.explaining or context.key or context.in_process then return true end
   local machine, problem = require("lupe.model.machine").find(context.machine)
   if not machine then
-    return false, { reason = problem, remedy = "--machine FILE models another machine's caches." }
+    local remedy = not context.machine and "--machine FILE models another machine's caches." or nil
+    return false, { reason = problem, remedy = remedy }
   end
   if OF_THIRD_LEVEL[name] and machine.levels < 3 then
     return false, { reason = "the modelled machine has no third cache level" }
