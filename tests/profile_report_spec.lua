@@ -67,12 +67,12 @@ describe("a profile's time", function()
 end)
 
 describe("the hot loops that are not vectorized", function()
-  -- Each loop is its instructions and its samples.
+  -- Each loop is its instructions, its samples and its integer vector instructions.
   local function hot(loops)
     local file, samples =
       { functions = { { address = 0, calls = 1 } }, scopes = {}, loops = {}, spots = {} }, 0
     for i, loop in ipairs(loops) do
-      local counts = { instructions = loop[1], periods = loop[2] }
+      local counts = { instructions = loop[1], periods = loop[2], int_ops = 2, vector_int_ops = loop[3] }
       file.loops[i], file.spots[i] =
         { function_index = 1, address = i }, { function_index = 1, loop = i, counts = counts }
       samples = samples + loop[2]
@@ -93,6 +93,11 @@ describe("the hot loops that are not vectorized", function()
     assert.same({ 2 }, hot { { 3000, 1 }, { 1e7, 0 } })
     assert.same({ 1, 2 }, hot { { 3000, 5 }, { 1e7, 1 } })
   end)
+
+  it(
+    "leave out a loop whose vectors stay in registers",
+    function() assert.same({ 2 }, hot { { 1e7, 50, 7 }, { 1e7, 40, 1 } }) end
+  )
 
   it(
     "go by time alone in a long run",

@@ -84,6 +84,10 @@ local function commonest_width(amount_128, amount_256, amount_512)
   return amount_512 >= math.max(amount_128, amount_256) and 512 or amount_256 >= amount_128 and 256 or 128
 end
 
+---@param sums table<string, number>
+---@return boolean
+local function computes_in_vectors(sums) return (sums.vector_int_ops or 0) > (sums.int_ops or 0) end
+
 ---Code without FLOPs is judged by its loads and stores, and by its integer arithmetic.
 ---@param sums table<string, number>
 ---@return integer bits
@@ -91,7 +95,7 @@ local function width_without_flops(sums)
   local narrow, middle, wide = sums.moves_128 or 0, sums.moves_256 or 0, sums.moves_512 or 0
   local moves = narrow + middle + wide
   local mostly_vectors = 2 * moves > (sums.loads or 0) + (sums.stores or 0)
-    or moves > 0 and (sums.vector_int_ops or 0) > (sums.int_ops or 0)
+    or moves > 0 and computes_in_vectors(sums)
   return mostly_vectors and commonest_width(narrow, middle, wide) or 0
 end
 
@@ -110,6 +114,14 @@ local function arithmetic(sums)
   local flops = packed + by_width[0]
   local bits = packed > by_width[0] and commonest_width(by_width[128], by_width[256], by_width[512]) or 0
   return flops, flops > 0 and packed / flops or nil, bits
+end
+
+---Integer vectors that never leave the registers have no known width, and make a loop vectorized all the same.
+---@param entry lupe.ProfileEntry
+---@param sums table<string, number>
+---@return boolean
+function figures.is_vectorized(entry, sums)
+  return entry.vector_bits > 0 or entry.flops == 0 and computes_in_vectors(sums)
 end
 
 ---@class lupe.ProfileScale

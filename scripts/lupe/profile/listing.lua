@@ -295,7 +295,8 @@ local function summarize(loops, whole, scale)
   local hot, in_loops, in_vectorized = {}, 0, 0
   for _, loop in ipairs(loops) do
     local entry, periods = loop.entry, loop.sums.periods or 0
-    entry.parent, entry.vectorized = loop.outer and loop.outer.entry.id, entry.vector_bits > 0
+    entry.parent, entry.vectorized =
+      loop.outer and loop.outer.entry.id, figures.is_vectorized(entry, loop.sums)
     in_loops, in_vectorized = in_loops + periods, in_vectorized + (entry.vectorized and periods or 0)
     hot[#hot + 1] = is_hot_and_scalar(loop, whole, scale.samples) and { id = entry.id, name = entry.name }
       or nil
