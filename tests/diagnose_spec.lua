@@ -114,7 +114,13 @@ describe("lupe diagnose", function()
     local rule =
       'return { title = "Mine", advice = "Less.", place = function(p) return p.cycles, "All." end }'
     assert.matches("1%. Mine %(about %d+%%.*\n2%. Mispredicted", with_rule(rule, unpack(faulty)).out)
-    for _, broken in ipairs { "return {}", "return {", "", "error 'no'" } do
+    for _, broken in ipairs {
+      "return {}",
+      "return {",
+      "",
+      "error 'no'",
+      (rule:gsub("advice", "blaim = '', %0")),
+    } do
       local run = with_rule(broken, "echo", "ran")
       assert.same({ 125, "" }, { run.status, run.out })
       support.contains(run.err, "mine.lua")

@@ -24,6 +24,15 @@ local findings = {}
 ---@field place? fun(place: lupe.Place, study: lupe.Study): number?, string? The cycles lost there, and the evidence.
 ---@field run? fun(study: lupe.Study): number?, string?, lupe.Place? The share of the time lost, the evidence, and where.
 
+local KEYS = {
+  title = "string",
+  advice = "string",
+  blame = "string",
+  branch = "string",
+  place = "function",
+  run = "function",
+}
+
 -- Below these, a finding is not worth anyone's time.
 local LEAST_COST, LEAST_CYCLES = 0.1, 1e7
 
@@ -43,6 +52,7 @@ function findings.rules()
         "It must return a table with title, advice, and a function place or run."
       )
     end
+    errors.check_keys("a rule", rule, KEYS, function(word) return require("lupe.code").locate(path, word) end)
     rules[kind] = rule
   end
   return rules
