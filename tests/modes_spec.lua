@@ -183,6 +183,57 @@ describe("attaching", function()
     between(0.0499, cjson.decode(run.out).results[1].total.time, run.time)
   end)
 
+  it("counts a process whose main thread has ended", function()
+    need("-g", "cpu_migrations,", "true")
+    local script = [[exec 3<>go; "$1" headless <go 3>&- &
+      until read -r _ _ state _ </proc/$!/stat && [ $state = Z ]; do sleep 0.01; done
+      "$0" perfctr -g cpu_migrations, -p $! --json true]]
+    local entry = cjson.decode(shell(script, support.program "family").out).results[1]
+    assert.is_number(entry.total.counts.cpu_migrations)
+  end)
+
+  it("starts over if the kernel refuses a thread that is ending", function()
+    need("-g", "cpu_migrations,", "true")
+    local code = [[
+      local access = require "lupe.perf.access"
+      local open, refusals = access.open, 0
+      function access.open(spec, place, leader)
+        if not place.stopped or refusals == 0 then return open(spec, place, leader) end
+        refusals = refusals - 1
+        return nil, "No such device", 19
+      end
+      for _, work in ipairs { { pid = lupe.core.system.identity().pid, seconds = 0.001 }, { fn = os.clock } } do
+        refusals, work[1] = 1, "cpu_migrations,"
+        print(type(lupe.measure(work).counts.cpu_migrations))
+      end]]
+    assert.equal("number\nnumber\n", (support.lua(code)))
+  end)
+
+  it("to Lupe's own threads is marked if they keep starting", function()
+    need("-g", "cpu_migrations,", "true")
+    local code = [[
+      local list, tid = lupe.core.system.list, 2 ^ 30
+      function lupe.core.system.list(folder)
+        local names = list(folder)
+        if folder == "/proc/self/task" then names[#names + 1], tid = tostring(tid), tid + 1 end
+        return names
+      end
+      print(lupe.measure { "cpu_migrations,", fn = os.clock }.results[1].total.quality.cpu_migrations.incomplete)]]
+    support.contains(support.lua(code), "threads kept starting")
+  end)
+
+  it("works again once a shortage of descriptors is over", function()
+    need("-g", "cpu_migrations,", "true")
+    local code = [[
+      local access = require "lupe.perf.access"
+      local open = access.open
+      function access.open() return nil, "Too many open files", 24 end
+      print((pcall(lupe.counters, "cpu_migrations")))
+      access.open = open
+      print((pcall(lupe.counters, "cpu_migrations")))]]
+    assert.equal("false\ntrue\n", (support.lua(code)))
+  end)
+
   it("refuses another user's process, and says whose it is", function()
     local user, tree = support.ordinary_user()
     if not user[1] or support.read "/proc/sys/kernel/perf_event_paranoid" ~= "2\n" then

@@ -84,6 +84,22 @@ local function has_strayed(turn, since)
   return listed < (anywhere.now.running - anywhere[since].running) * 0.99 - (since == "base" and 1e5 or 1e6)
 end
 
+---@param qualities? lupe.Qualities
+---@param items lupe.PerfItem[]
+---@param reason? string|false
+---@return lupe.Qualities?
+local function mark_incomplete(qualities, items, reason)
+  if not reason then return qualities end
+  qualities = qualities or {}
+  for _, item in ipairs(items) do
+    if not item.shared then
+      qualities[item.name] = qualities[item.name] or {}
+      qualities[item.name].incomplete = reason
+    end
+  end
+  return qualities
+end
+
 ---@param turn lupe.PerfTurn
 ---@param since "before"|"base"
 ---@param outcome? lupe.Outcome
@@ -94,12 +110,7 @@ local function report_of(turn, since, outcome)
   local report = estimate.report(turn.items, turn.bank, threads and threads:split(tallies) or tallies)
   local incomplete = placement.incomplete
     or has_strayed(turn, since) and "the command also ran on CPUs outside the list"
-  for _, item in ipairs(incomplete and turn.items or {}) do
-    report.quality = report.quality or {}
-    if not item.shared then
-      report.quality[item.name] = { incomplete = incomplete, substitute = item.recipe.substitute }
-    end
-  end
+  report.quality = mark_incomplete(report.quality, turn.items, incomplete)
   local lost = threads
     and threads.lost
     and "threads ended faster than Lupe could note them, so there is only a total"
@@ -194,7 +205,7 @@ end
 ---@return lupe.Handle
 function perf.handle(items)
   local counters = bank_for(items)
-  places.open_here(counters)
+  local incomplete = places.open_here(counters)
   local tallies, cells = counters:count "base", {}
   local missing = {}
   estimate.totals(items, counters, tallies, {}, missing)
@@ -217,11 +228,12 @@ function perf.handle(items)
       local tally, n = cells[i][1], cells[i][2]
       tally.value[n], tally.running[n], tally.span[n] = sums[3 * i - 2], sums[3 * i - 1], sums[3 * i]
     end
-    return estimate.totals(items, counters, tallies, counts, missing)
+    local qualities = estimate.totals(items, counters, tallies, counts, missing)
+    return mark_incomplete(qualities, items, incomplete)
   end
   local handle = require("lupe.sources").handle(3 * #cells, sample, publish, function() counters:close() end)
   handle.missing = missing
-  require("lupe.perf.direct").speed_up(handle, items, counters)
+  if not incomplete then require("lupe.perf.direct").speed_up(handle, items, counters) end
   return handle
 end
 

@@ -41,6 +41,20 @@ function tasks.threads(root)
   return threads
 end
 
+---The main thread of a process, or another where that has ended before the rest.
+---@param pid integer
+---@return integer
+function tasks.living_thread(pid)
+  local folder = ("/proc/%d/task/"):format(pid)
+  for _, tid in ipairs(core.system.list(folder) or {}) do
+    local state = (files.read(folder .. tid .. "/stat") or ""):match "^.*%) (%a) "
+    if state and state ~= "Z" and state ~= "X" then
+      return tonumber(tid) --[[@as integer]]
+    end
+  end
+  return pid
+end
+
 ---The user and system seconds of each CPU since boot. Interrupts are system time.
 ---@return table<integer, number[]>
 function tasks.cpu_usage()

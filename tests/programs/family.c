@@ -1,4 +1,4 @@
-// Process trees of known shape, for `lupe tree`.
+// Process trees of known shape, for `lupe tree` and for attaching.
 #include "../../runtime/clock.h"
 
 #include <pthread.h>
@@ -36,6 +36,14 @@ static void *work(void *name)
 static void *replace(void *unused)
 {
     execlp("sh", "sh", "-c", "exit 7", NULL);
+    return unused;
+}
+
+// Outlives the main thread, until standard input ends.
+static void *outlive(void *unused)
+{
+    for (char byte; read(STDIN_FILENO, &byte, 1) > 0;) {
+    }
     return unused;
 }
 
@@ -121,6 +129,8 @@ int main(int argc, char **argv)
         return prctl(PR_SET_NAME, operand);
     if (strcmp(mode, "replace") == 0 && pthread_create(&threads[0], NULL, replace, NULL) == 0)
         pause();
+    if (strcmp(mode, "headless") == 0 && pthread_create(&threads[0], NULL, outlive, NULL) == 0)
+        pthread_exit(NULL);
     for (int i = 0; i < 2; i++)
         pthread_create(&threads[i], NULL, work, "worker");
     for (int i = 0; i < 2; i++)

@@ -13,6 +13,7 @@ local access = {}
 ---@field level integer The highest perf_event_paranoid that lets a user count it in a task of their own.
 
 local EPERM, ENOENT, EACCES, EBUSY, EINVAL, ENOSYS, EOPNOTSUPP = 1, 2, 13, 16, 22, 38, 95
+local ESRCH, ENFILE, EMFILE = 3, 23, 24
 local SWITCHES, MIGRATIONS = 3, 4
 local WORDS = { "type", "config", "config_high", "config1", "config1_high", "config2", "config2_high" }
 local FORBIDDEN = { [0] = "counting whole CPUs and sockets", "counting inside the kernel" }
@@ -144,11 +145,13 @@ function access.trial_place(unit, mode)
     return { pid = -1, cpu = cpus[1], stopped = true }
   end
   -- Arm's driver overlooks a stopped leader unless it waits for an exec.
-  return { pid = mode and mode.pid, on_exec = true, foreign = mode and mode.pid ~= nil }
+  local thread = mode and mode.pid and require("lupe.tasks").living_thread(mode.pid)
+  return { pid = thread, on_exec = true, foreign = thread ~= nil }
 end
 
 ---@type table<string, lupe.Refusal|false>
 local tried = {}
+local PASSING = { [ESRCH] = true, [EBUSY] = true, [ENFILE] = true, [EMFILE] = true } -- a later trial may succeed
 
 ---What keeps this process from counting an event. Asking opens it once, and the first open can take 20 ms.
 ---@param event lupe.Event
@@ -163,9 +166,11 @@ function access.obstacle(event, mode)
       local place = access.trial_place(spec.pmu, mode)
       local leader = event.leader and access.open(access.specs(event.leader)[i], place) or nil
       local counter, problem, errno = access.open(spec, place, leader)
-      tried[key] = not counter and access.refusal(spec, place, problem, errno)
+      local refusal = not counter and access.refusal(spec, place, problem, errno)
       if counter then counter:close() end
       if leader then leader:close() end
+      if refusal and PASSING[errno] then return refusal end
+      tried[key] = refusal
     end
     if tried[key] then
       return tried[key] --[[@as lupe.Refusal]]

@@ -190,6 +190,15 @@ local function read_group(open, into)
   return into
 end
 
+---Whether each group can be read, which it cannot while a thread has inherited only a part of it.
+---@return boolean
+function Bank:is_whole()
+  for _, open in ipairs(self.opened) do
+    if open[2] and not open[1]:read_group {} then return false end
+  end
+  return true
+end
+
 ---Makes a new reading, unless one has been taken for it. The former becomes the start of the interval.
 function Bank:read()
   for i = 1, #self.opened do

@@ -7,7 +7,7 @@ local places = {}
 
 ---Each new thread copies every counter, which takes about three microseconds apiece.
 local MAX_THREAD_COUNTERS = 256
-local ATTACH_ATTEMPTS = 5
+local ATTACH_ATTEMPTS, ATTACH_PATIENCE = 5, 0.1 -- at least so many, and for so many seconds
 
 ---@class lupe.Opening
 ---@field pid? integer The command.
@@ -103,31 +103,63 @@ local function open_on_command(bank, cpus, mode, how)
   return placement
 end
 
----A thread that starts meanwhile may or may not have inherited the counters, so then Lupe starts over.
+---@param list fun(): { tid: integer }[]
+---@param known table<integer, true>
+---@return boolean
+local function has_newcomer(list, known)
+  for _ = 1, 2 do -- a listing stops short at a thread that ends just then
+    for _, thread in ipairs(list()) do
+      if not known[thread.tid] then return true end
+    end
+  end
+  return false
+end
+
+---A thread that starts meanwhile may have inherited all of the counters, some or none, and one that ends makes the
+---kernel refuse them. Then Lupe starts over.
+---@generic T: { tid: integer }
 ---@param bank lupe.Bank
----@param list fun(): { pid: integer, tid: integer }[]
+---@param list fun(): T[]
+---@param open_each fun(threads: T[])
+---@return string? incomplete
+local function open_on_threads(bank, list, open_each)
+  local attempts, deadline = 0, core.system.now() + ATTACH_PATIENCE
+  while true do
+    bank:close()
+    local threads, known = list(), {}
+    for _, thread in ipairs(threads) do
+      known[thread.tid] = true
+    end
+    open_each(threads)
+    if bank.exhausted then return nil end
+    attempts = attempts + 1
+    local settled, persistent = not has_newcomer(list, known) and bank:is_whole(), attempts >= ATTACH_ATTEMPTS
+    if settled and (persistent or not next(bank.refused)) then return nil end
+    if persistent and core.system.now() > deadline then
+      return "threads kept starting while Lupe attached, and some may have escaped"
+    end
+  end
+end
+
+---@param bank lupe.Bank
+---@param pid integer
 ---@param cpus? integer[]
 ---@return lupe.Placement
-local function open_on_threads(bank, list, cpus)
-  for _ = 1, ATTACH_ATTEMPTS do
-    bank:close()
-    local known, by_cpu, settled = {}, {}, true
+local function open_on_process(bank, pid, cpus)
+  local function open_each(threads)
+    local by_cpu = {}
     for i, cpu in ipairs(cpus or {}) do
       by_cpu[i] = bank:tally { cpu = cpu }
     end
-    for _, thread in ipairs(list()) do
-      known[thread.tid] = true
+    for _, thread in ipairs(threads) do
       for i = 1, cpus and #cpus or 1 do
         local place = { pid = thread.tid, cpu = cpus and cpus[i], stopped = true, foreign = true }
         bank:add(place, by_cpu[i] or bank:tally(thread))
       end
     end
-    for _, thread in ipairs(bank.exhausted and {} or list()) do
-      settled = settled and known[thread.tid]
-    end
-    if settled then return {} end
   end
-  return { incomplete = "threads kept starting while Lupe attached, and some may have escaped" }
+  local function list() return require("lupe.tasks").threads(pid) end
+  return { incomplete = open_on_threads(bank, list, open_each) }
 end
 
 ---@param bank lupe.Bank
@@ -152,7 +184,7 @@ function places.open(bank, request, how)
       bank:add({ pid = -1, cpu = cpu, stopped = true }, bank:tally { cpu = cpu })
     end
   elseif mode.scope == "process" then
-    placement = open_on_threads(bank, function() return require("lupe.tasks").threads(mode.pid) end, cpus)
+    placement = open_on_process(bank, mode.pid, cpus)
   else
     placement = open_on_command(bank, cpus, mode, how)
   end
@@ -163,13 +195,24 @@ end
 
 ---Opens a bank, stopped, on every thread of this process.
 ---@param bank lupe.Bank
+---@return string? incomplete
 function places.open_here(bank)
-  local all = bank:tally {}
-  for _, tid in ipairs(core.system.list "/proc/self/task" or { 0 }) do
-    bank:add({ pid = tonumber(tid), stopped = true }, all)
+  local function list()
+    local threads = {}
+    for i, tid in ipairs(core.system.list "/proc/self/task" or { 0 }) do
+      threads[i] = { tid = tonumber(tid) }
+    end
+    return threads
   end
+  local incomplete = open_on_threads(bank, list, function(threads)
+    local all = bank:tally {}
+    for _, thread in ipairs(threads) do
+      bank:add({ pid = thread.tid, stopped = true }, all)
+    end
+  end)
   open_shared(bank)
   check_descriptors(bank)
+  return incomplete
 end
 
 return places
