@@ -79,7 +79,8 @@ end
 ---@param pid? integer The default is the command.
 ---@return table meter
 local function tree_meter(accounted, pid)
-  local meter, tree, start, latest = {}, nil, nil, nil
+  local meter, start, latest = {}, nil, nil
+  local tree ---@type lupe.Census
   local function read(outcome)
     local now = tree:read(outcome)
     latest = now or latest
