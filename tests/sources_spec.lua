@@ -43,6 +43,20 @@ describe("the kernel source", function()
     measure_load(nil, nil, "-C", both)
   end)
 
+  it("marks the totals where children were reaped with no account", function()
+    if not require("lupe.perf").can_count(require("lupe.perf").software("faults", 5)) then
+      pending "perf_event_open is denied"
+    end
+    local function quality(action)
+      local script = ('$SIG{CHLD} = "%s"; fork or exec @ARGV; wait'):format(action)
+      local document =
+        support.perfctr { "-g", "OS", "perl", "-e", script, support.program "os_load", "500", "0", "0" }
+      return (document.results[1].total.quality or {}).cpu_time
+    end
+    support.contains(quality("IGNORE").incomplete, "SIGCHLD")
+    assert.is_nil(quality "DEFAULT")
+  end)
+
   it("gives a single pinned CPU all that the total has", function()
     local entry = measure_load(nil, nil, "-C", a)
     assert.equal(a, entry.columns[1].cpu)

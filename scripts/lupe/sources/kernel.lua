@@ -48,6 +48,11 @@ local KNOWN = {
   cpu_migrations = { recipe = software("cpu_migrations", 4, EVERYWHERE) },
 }
 
+---The accounts leave out the children of a process that ignores SIGCHLD. This event does not, and cannot otherwise exceed them.
+local WITNESS = { name = "minor faults in user mode", recipe = software("minor_faults", 5, {}), slack = 16 }
+local UNACCOUNTED =
+  { incomplete = "a process ignored SIGCHLD, so its children are not in the kernel's accounts" }
+
 function kernel.offers(name, context)
   local quantity, mode = KNOWN[name], context.mode
   if not quantity or context.explaining then return quantity ~= nil end
@@ -95,11 +100,18 @@ local function settle(report, request, usage)
   local accounted = {}
   account(request.names, usage, accounted)
   report.missing_in_columns, report.steps = report.missing_in_columns or {}, nil
+  local has_gap = (report.total[WITNESS.name] or 0) > usage[3] + WITNESS.slack
   for name, count in pairs(accounted) do
     local in_rows = report.rows[2] and report.rows[1].counts[name] and not report.missing[name]
     if request.mode and request.mode.sampled then count = math.max(count, report.total[name] or 0) end -- as sampled
     -- Events miss the start of exec and the end of exit, so their time would be less than the user time.
-    if not in_rows or KNOWN[name].seconds then report.total[name] = count end
+    if not in_rows or KNOWN[name].seconds then
+      report.total[name] = count
+      if has_gap then
+        report.total_quality = report.total_quality or {}
+        report.total_quality[name] = UNACCOUNTED
+      end
+    end
     report.missing_in_columns[name], report.missing[name] = report.missing[name], nil
   end
   return report
@@ -113,6 +125,9 @@ local function command_session(request)
   if mode.sampled then return require("lupe.accounting").session(KNOWN, request) end
   local in_columns = mode.per_thread or request.cpus and #request.cpus > 1 and #request.required > 0
   local items, refused = items_for(request.names, in_columns)
+  if (items[1] or next(refused)) and require("lupe.perf").can_count(WITNESS.recipe()) then
+    items[#items + 1] = require("lupe.perf").item(WITNESS.name, WITNESS.recipe())
+  end
   if items[1] then return require("lupe.perf").session(items, request), refused end
   return { collect = function() return { total = {}, rows = {}, missing = {} } end }, refused
 end
