@@ -20,8 +20,11 @@ static void *work(void *arguments)
     madvise(memory, 2 * size, MADV_NOHUGEPAGE);
     for (long at = 0; at < size; at += page)
         memory[at] = 1;
-    if (read(open("/dev/zero", O_RDONLY), memory + size, size) != size)
-        exit(2);
+    // The child's SIGCHLD can cut a read short, if it came while pthread_create blocked all signals.
+    int zeros = open("/dev/zero", O_RDONLY);
+    for (long done = 0, more; done < size; done += more)
+        if ((more = read(zeros, memory + size + done, size - done)) < 0)
+            exit(2);
     for (long sleeps = strtol(argv[2], NULL, 10); sleeps > 0; sleeps--)
         usleep(200);
     int64_t end = clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID) + strtol(argv[3], NULL, 10) * 1000000;
