@@ -43,19 +43,25 @@ describe("the kernel source", function()
     measure_load(nil, nil, "-C", both)
   end)
 
-  it("marks the totals where children were reaped with no account", function()
-    if not require("lupe.perf").can_count(require("lupe.perf").software("faults", 5)) then
-      pending "perf_event_open is denied"
-    end
-    local function quality(action)
-      local script = ('$SIG{CHLD} = "%s"; fork or exec @ARGV; wait'):format(action)
-      local document =
-        support.perfctr { "-g", "OS", "perl", "-e", script, support.program "os_load", "500", "0", "0" }
-      return (document.results[1].total.quality or {}).cpu_time
-    end
-    support.contains(quality("IGNORE").incomplete, "SIGCHLD")
-    assert.is_nil(quality "DEFAULT")
-  end)
+  for _, who in ipairs { "this", "an ordinary" } do
+    it(("marks the totals where children were reaped with no account, for %s user"):format(who), function()
+      local perf, user, tree = require "lupe.perf", nil, "build"
+      if not perf.can_count(perf.software("faults", 5)) or who ~= "this" and paranoid > 2 then
+        pending "perf_event_open is denied"
+      end
+      if who ~= "this" then
+        user, tree = support.ordinary_user()
+      end
+      local function quality(action)
+        local script = ('$SIG{CHLD} = "%s"; fork or exec @ARGV; wait'):format(action)
+        local words = { "-g", "OS", "perl", "-e", script, tree .. "/tests/programs/os_load", "500", "0", "0" }
+        local document = support.perfctr(words, { through = user, tree = user and tree })
+        return (document.results[1].total.quality or {}).cpu_time
+      end
+      support.contains(quality("IGNORE").incomplete, "SIGCHLD")
+      assert.is_nil(quality "DEFAULT")
+    end)
+  end
 
   it("gives a single pinned CPU all that the total has", function()
     local entry = measure_load(nil, nil, "-C", a)

@@ -210,6 +210,7 @@ local function make_requests(self)
         gpus = self.options.gpus,
         mode = self.options.mode,
         machine = self.options.machine,
+        missing = self.missing,
       }
     asked[source] = asked[source] or {}
     for _, part in ipairs(self.sums[name] and require("lupe.text").keys(self.sums[name]) or { name }) do

@@ -44,6 +44,7 @@ local sources = {}
 ---@field mode? lupe.Mode
 ---@field gpus? lupe.GpuList
 ---@field machine? string
+---@field missing? table<string, lupe.Refusal> What the groups ask for and no source gives.
 ---@field running_totals? boolean For markers: the translator is to keep totals that each thread can read.
 ---@field watch_input? boolean The command is to run again, so the report must tell `took_input`.
 ---@field sample_period? number Seconds between samples, if the translator is to keep notes for a profile.

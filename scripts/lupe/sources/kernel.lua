@@ -125,7 +125,8 @@ local function command_session(request)
   if mode.sampled then return require("lupe.accounting").session(KNOWN, request) end
   local in_columns = mode.per_thread or request.cpus and #request.cpus > 1 and #request.required > 0
   local items, refused = items_for(request.names, in_columns)
-  if (items[1] or next(refused)) and require("lupe.perf").can_count(WITNESS.recipe()) then
+  local wants_events = items[1] or next(refused) or (request.missing or {}).cpu_migrations
+  if wants_events and require("lupe.perf").can_count(WITNESS.recipe()) then
     items[#items + 1] = require("lupe.perf").item(WITNESS.name, WITNESS.recipe())
   end
   if items[1] then return require("lupe.perf").session(items, request), refused end
