@@ -1,11 +1,11 @@
 #include "meter.h"
 
+#include "background.h"
 #include "clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -84,16 +84,6 @@ static void *watch(void *argument)
     return NULL;
 }
 
-static int start_thread(struct meter *meter)
-{
-    sigset_t all, former;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &former);
-    int error = pthread_create(&meter->thread, NULL, watch, meter);
-    pthread_sigmask(SIG_SETMASK, &former, NULL);
-    return -error;
-}
-
 int meter_open(struct meter **opened, const struct meter_request *request)
 {
     size_t size = request->path ? strlen(request->path) + 1 : 0;
@@ -107,7 +97,7 @@ int meter_open(struct meter **opened, const struct meter_request *request)
     int status = look(meter, &meter->last);
     meter->last_time = clock_nanoseconds(CLOCK_MONOTONIC);
     meter->total = request->level ? 0 : meter->last;
-    status = status != 0 ? status : start_thread(meter);
+    status = status != 0 ? status : background_start(&meter->thread, NULL, watch, meter);
     if (status == 0)
         *opened = meter;
     else

@@ -1,5 +1,6 @@
 #include "pmi.h"
 
+#include "background.h"
 #include "relay.h"
 
 #include <arpa/inet.h>
@@ -145,20 +146,16 @@ static int start_thread(void *(*routine)(void *), const struct link *link)
     if (!copy)
         return -ENOMEM;
     *copy = *link;
-    sigset_t all, former;
     pthread_t thread;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &former);
-    int error = pthread_create(&thread, &attributes, routine, copy);
-    pthread_sigmask(SIG_SETMASK, &former, NULL);
+    int status = background_start(&thread, &attributes, routine, copy);
     pthread_attr_destroy(&attributes);
-    if (error)
+    if (status < 0)
         free(copy);
-    return -error;
+    return status;
 }
 
 int pmi_stand_between(int descriptor)

@@ -1,5 +1,6 @@
 #include "process.h"
 
+#include "background.h"
 #include "clock.h"
 #include "gate/gate.h"
 #include "lineage.h"
@@ -294,13 +295,9 @@ static void *note_end(void *argument)
 // A handler of SIGCHLD would not do, since system() blocks that signal.
 static int start_timekeeper(struct process *process)
 {
-    sigset_t all, former;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &former);
-    int error = pthread_create(&process->timekeeper, NULL, note_end, process);
-    pthread_sigmask(SIG_SETMASK, &former, NULL);
-    process->has_timekeeper = error == 0;
-    return -error;
+    int status = background_start(&process->timekeeper, NULL, note_end, process);
+    process->has_timekeeper = status == 0;
+    return status;
 }
 
 int process_start(struct process *process, const struct process_request *request)
