@@ -120,7 +120,7 @@ describe("a loop", function()
 
   it("has the cores of all processes that run it side by side", function()
     local run = { time = 3, cpu_time = 12, user_time = 12, threads = 4 }
-    assert.same({ "2.00 s on 4", "1.00 s on 4" }, points(run, { { 8 }, { 4 } }, true))
+    assert.same({ "2.00 s on 4", "1.00 s on 4" }, points(run, { { 8 }, { 4 } }))
   end)
 end)
 

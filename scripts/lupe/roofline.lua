@@ -158,15 +158,13 @@ local function add_modelled_traffic(measured, options)
       part.counts[name] = part.counts[name] or other.counts[name]
     end
   end
-  local function key_of(entry) return entry.library .. entry.address end
-  for _, list in ipairs(measured.loops and { "functions", "loops" } or {}) do
-    local others = {}
-    for _, entry in ipairs(modelled[list]) do
-      others[key_of(entry)] = entry
-    end
-    for _, entry in ipairs(measured[list]) do
-      join(entry, others[key_of(entry)])
-    end
+  local function key_of(loop) return loop.library .. loop.address end
+  local loops = {}
+  for _, loop in ipairs(modelled.loops or {}) do
+    loops[key_of(loop)] = loop
+  end
+  for _, loop in ipairs(measured.loops or {}) do
+    join(loop, loops[key_of(loop)])
   end
   for name, region in pairs(measured.regions or {}) do
     join(region, (modelled.regions or {})[name])
