@@ -50,6 +50,10 @@ it("an abort in the protocol of PMIx 3 keeps all counts", function()
   mpi.check_failure(mpi.measure, "openmpi", "abort=-56", older)
 end)
 
+local function check_kept(status, job, run)
+  assert.same({ ("status %d\n"):format(status), 2 }, { run.out, job and #job.results[1].columns }, run.err)
+end
+
 for _, kind in ipairs { "openmpi", "mpich" } do
   for name, status in pairs { HUP = 129, INT = 130, TERM = 143 } do
     it(("SIG%s ends a job of %s, and the counts are kept"):format(name, kind), function()
@@ -57,11 +61,7 @@ for _, kind in ipairs { "openmpi", "mpich" } do
       local words = { "-mpi", kind, "-np", 2, "-g", "OS", mpi.stencil(kind), 10, 1, "sleep", 0 }
       local job, run =
         mpi.measure(words, { through = mpi.interrupting, env = mpi.env { MPI_TEST_SIGNAL = name } })
-      assert.same(
-        { ("status %d\n"):format(status), 2 },
-        { run.out, job and #job.results[1].columns },
-        run.err
-      )
+      check_kept(status, job, run)
     end)
   end
 end
@@ -217,11 +217,7 @@ describe("on Slurm", function()
   for name, status in pairs { HUP = 129, INT = 130, TERM = 143 } do
     it(("SIG%s ends the job, and the counts are kept"):format(name), function()
       local job, run = interrupted(name, joined(srun, { "-np", 2, "-g", "OS", stencil, 10, 1, "sleep", 0 }))
-      assert.same(
-        { ("status %d\n"):format(status), 2 },
-        { run.out, job and #job.results[1].columns },
-        run.err
-      )
+      check_kept(status, job, run)
     end)
   end
 
